@@ -1,0 +1,13 @@
+from .communities.fitting import fit as fit
+from .communities.result import Fit as Fit
+from .communities.settings import Settings as Settings
+from .graphs.graph import Graph as Graph
+from .graphs.reading import read_graph as read_graph
+from .inference.cavi import CAVI as CAVI
+from .inference.driver import fit_mixture as fit_mixture
+from .inference.gibbs import Gibbs as Gibbs
+from .inference.nuts import NUTS as NUTS
+from .inference.posterior import Posterior as Posterior
+from .inference.svi import SVI as SVI
+from .reporting.comparison import compare as compare
+from .reporting.saving import load as load

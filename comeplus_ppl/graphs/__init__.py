@@ -1,0 +1,1 @@
+"""The compact graph, its readers, and scores computed from edges."""
