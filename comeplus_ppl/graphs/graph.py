@@ -1,0 +1,81 @@
+"""The compact graph that every later stage works on."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+
+from scipy.sparse import csr_array
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the input held. ``Reading(**dataclasses.asdict(reading))`` survives JSON.
+
+    Attributes:
+        nodes: The number of nodes.
+        edges: The number of distinct pairs, without self-loops.
+        weighted: Whether the input gave weights.
+        directed: Whether the input was directed. The graph never is.
+        self_loops: Edges from a node to itself, which were left out.
+        duplicates: Edges that repeated an earlier pair, in either direction, and were merged.
+        zero_weights: Edges of weight zero, which were left out.
+        notes: Choices that the reader made, such as columns that it did not use.
+    """
+
+    nodes: int
+    edges: int
+    weighted: bool = False
+    directed: bool = False
+    self_loops: int = 0
+    duplicates: int = 0
+    zero_weights: int = 0
+    notes: list[str] = field(default_factory=list)
+
+    def summary(self) -> str:
+        """State in one line what was read."""
+        facts = [
+            _count(self.nodes, "node"),
+            _count(self.edges, "edge"),
+            "weighted" if self.weighted else "unweighted",
+            "directed (treated as undirected)" if self.directed else "undirected",
+            f"{_count(self.self_loops, 'self-loop')} left out",
+            f"{_count(self.duplicates, 'duplicate')} merged",
+        ]
+        if self.zero_weights:
+            facts.append(f"{_count(self.zero_weights, 'edge')} of weight zero left out")
+        return "; ".join([", ".join(facts), *self.notes])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Graph:
+    """An undirected, weighted graph. Make one with ``read_graph``.
+
+    Attributes:
+        nodes: The user's own ids, in order of declaration or first appearance.
+        adjacency: (nodes, nodes) float64 weights: symmetric, with sorted indices, no diagonal
+            and no stored zeros.
+        reading: What the input held.
+    """
+
+    nodes: list[Hashable]
+    adjacency: csr_array
+    reading: Reading
+
+    @property
+    def n_nodes(self) -> int:
+        return len(self.nodes)
+
+    @property
+    def n_edges(self) -> int:
+        """The number of distinct pairs, without self-loops."""
+        return self.adjacency.nnz // 2
+
+    def summary(self) -> str:
+        """State in one line what was read."""
+        return self.reading.summary()
+
+    def __repr__(self) -> str:
+        return f"<Graph: {self.summary()}>"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
