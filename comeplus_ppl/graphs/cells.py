@@ -1,0 +1,125 @@
+"""From cells of text to ids and numbers.
+
+Arrow imports pandas, which takes longer than reading most files, as soon as it meets a Python or
+NumPy value. So columns are compared in NumPy here, and reach it through DLPack.
+"""
+
+import re
+from collections.abc import Hashable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null"})
+NUMBER = re.compile(r"[-+]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][-+]?[0-9]+)?")
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,99}")
+_WRITTEN_AS_FLOAT = re.compile(r"-?((0|[1-9][0-9]*)\.0+|[0-9](\.[0-9]+)?e\+[0-9]{2})")
+
+
+def to_numpy(column: pa.ChunkedArray) -> np.ndarray:
+    """Copy a numeric column."""
+    return np.concatenate([np.from_dlpack(chunk) for chunk in column.chunks])
+
+
+def distinct(*columns: pa.ChunkedArray) -> tuple[list, np.ndarray]:
+    """Return the distinct values of columns laid end to end, and each cell's position in them."""
+    chunks = [chunk for column in columns for chunk in column.chunks]
+    encoded = pa.chunked_array(chunks, columns[0].type).dictionary_encode()
+    if len(encoded) == 0:
+        return [], np.empty(0, np.int32)
+    codes = np.concatenate([np.from_dlpack(chunk.indices) for chunk in encoded.chunks])
+    return encoded.chunks[-1].dictionary.to_pylist(), codes
+
+
+def contains(column: pa.ChunkedArray, text: str) -> bool:
+    """Whether some cell is exactly this text."""
+    return any(
+        text in chunk.filter(pc.starts_with(chunk, text)).unique().to_pylist()
+        for chunk in column.chunks
+    )
+
+
+def as_ids(texts: Sequence[str]) -> list[Hashable]:
+    """Return ints if every text is an integer, and otherwise the texts as typed.
+
+    ``007`` is no integer. ``7.0``, ``7.000e+00`` and ``1e+05`` are, since pandas, NumPy and R
+    write whole numbers so.
+    """
+    ids: list[Hashable] = []
+    for text in texts:
+        if _INTEGER.fullmatch(text):
+            ids.append(int(text))
+        elif _WRITTEN_AS_FLOAT.fullmatch(text) and is_whole(float(text)):
+            ids.append(int(float(text)))
+        else:
+            return list(texts)
+    return ids
+
+
+def is_whole(numbers: np.ndarray | float) -> bool:
+    """Whether floats stand for integers exactly."""
+    return bool(np.all((np.abs(numbers) <= 2**53) & (np.floor(numbers) == numbers)))
+
+
+def number_cells(
+    sources: pa.ChunkedArray, targets: pa.ChunkedArray
+) -> tuple[list[Hashable], np.ndarray, np.ndarray]:
+    """Return the ids in two columns of text, by first appearance, and the columns as positions."""
+    with ThreadPoolExecutor() as pool:
+        left, right = pool.map(_natural_numbers, (sources, targets))
+    if left is not None and right is not None:
+        return number_integers(left, right)
+    texts, codes = distinct(sources, targets)
+    ids = as_ids(texts)
+    if ids and isinstance(ids[0], int):  # 7 and 7.0 are one node
+        code_of = {node: code for code, node in enumerate(ids)}
+        codes = np.array([code_of[node] for node in ids], np.int32)[codes]
+    order, left, right = _by_first_appearance(codes[: len(sources)], codes[len(sources) :])
+    return [ids[code] for code in order.tolist()], left, right
+
+
+def number_integers(
+    sources: np.ndarray, targets: np.ndarray
+) -> tuple[list[Hashable], np.ndarray, np.ndarray]:
+    """Return the ids in two integer arrays, by first appearance, and the arrays as positions."""
+    if all(0 <= ends.min() <= ends.max() < 4 * len(ends) for ends in (sources, targets)):
+        ids, sources, targets = _by_first_appearance(sources, targets)
+        return ids.tolist(), sources, targets
+    ends = np.concatenate([sources, targets], dtype=np.int64)
+    column = pa.Array.from_buffers(pa.int64(), len(ends), [None, pa.py_buffer(ends)])
+    values, codes = distinct(pa.chunked_array([column]))
+    order, sources, targets = _by_first_appearance(*np.split(codes, 2))
+    return [values[code] for code in order.tolist()], sources, targets
+
+
+def _natural_numbers(column: pa.ChunkedArray) -> np.ndarray | None:
+    """Parse a column quickly if it holds only digits, without leading zeros."""
+    numbers = []
+    for chunk in column.chunks:
+        if not pc.all(pc.ascii_is_decimal(chunk), min_count=0).as_py():
+            return None
+        lengths = np.from_dlpack(pc.binary_length(chunk.filter(pc.starts_with(chunk, "0"))))
+        if (lengths > 1).any():
+            return None
+        try:
+            numbers.append(np.from_dlpack(chunk.cast(pa.int64())))
+        except pa.ArrowInvalid:  # beyond 64 bits
+            return None
+    return np.concatenate(numbers) if len(column) else None
+
+
+def _by_first_appearance(
+    sources: np.ndarray, targets: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the small codes that occur, in reading order, and both arrays as positions in them."""
+    never = 2 * len(sources)
+    first = np.full(int(max(sources.max(initial=0), targets.max(initial=0))) + 1, never, np.int32)
+    np.minimum.at(first, sources, np.arange(0, never, 2, dtype=np.int32))
+    np.minimum.at(first, targets, np.arange(1, never, 2, dtype=np.int32))
+    order = np.flatnonzero(first < never)
+    order = order[np.argsort(first[order])]
+    positions = np.empty_like(first)
+    positions[order] = np.arange(len(order))
+    return order, positions[sources], positions[targets]

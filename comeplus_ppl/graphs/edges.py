@@ -1,0 +1,122 @@
+"""Edges as an input lists them, and the rules that merge them into a graph."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from .graph import Graph, Reading
+
+MAX_NODES = 20_000_000
+
+
+@dataclass(frozen=True)
+class Edges:
+    """What every reader returns.
+
+    Attributes:
+        origin: The name of the input, for errors.
+        nodes: The user's ids.
+        sources, targets: (edges,) positions in ``nodes``.
+        weights: (edges,) floats, or None if the input gave none.
+        line_of: The line of the file that lists an edge, given the edge's position.
+    """
+
+    origin: str
+    nodes: list[Hashable]
+    sources: np.ndarray
+    targets: np.ndarray
+    weights: np.ndarray | None = None
+    directed: bool = False
+    notes: list[str] = field(default_factory=list)
+    line_of: Callable[[int], int] | None = None
+
+
+def check_node_count(n_nodes: int, origin: str) -> None:
+    """Refuse a declared size before anything is allocated for it."""
+    if n_nodes > MAX_NODES:
+        raise ValueError(
+            f"{origin}: has {n_nodes:,} nodes, more than the limit of {MAX_NODES:,}; "
+            "correct the declared size or take a part of the graph"
+        )
+
+
+def build_graph(edges: Edges) -> Graph:
+    """Check the weights, leave out self-loops and zeros, and merge repeated pairs."""
+    n_nodes = len(edges.nodes)
+    check_node_count(n_nodes, edges.origin)
+    sources, targets, weights = edges.sources, edges.targets, edges.weights
+    kept = sources != targets
+    self_loops = len(kept) - int(np.count_nonzero(kept))
+    if weights is not None:
+        _check_weights(edges, weights)
+        kept &= weights != 0
+        weights = weights[kept]
+    n_kept = int(np.count_nonzero(kept))
+    if n_kept == 0:
+        raise ValueError(
+            f"{edges.origin}: has no edges; a graph needs two different nodes joined with a "
+            "positive weight"
+        )
+    adjacency = _adjacency(n_nodes, sources[kept], targets[kept], weights)
+    if weights is not None and np.isinf(adjacency.data).any():
+        raise ValueError(f"{edges.origin}: repeated edges add up to infinity; rescale the weights")
+    reading = Reading(
+        nodes=n_nodes,
+        edges=adjacency.nnz // 2,
+        weighted=weights is not None,
+        directed=edges.directed,
+        self_loops=self_loops,
+        duplicates=n_kept - adjacency.nnz // 2,
+        zero_weights=len(kept) - self_loops - n_kept,
+        notes=edges.notes,
+    )
+    return Graph(edges.nodes, adjacency, reading)
+
+
+def _check_weights(edges: Edges, weights: np.ndarray) -> None:
+    valid = np.isfinite(weights) & (weights >= 0)
+    if valid.all():
+        return
+    edge = int(np.argmin(valid))
+    place = f"{edges.origin}, line {edges.line_of(edge)}" if edges.line_of else edges.origin
+    pair = edges.nodes[edges.sources[edge]], edges.nodes[edges.targets[edge]]
+    raise ValueError(
+        f"{place}: the edge {pair} has weight {weights[edge]:g}, but weights must be finite and "
+        "not negative; correct it, or ignore weights with weight=False (--unweighted)"
+    )
+
+
+def _adjacency(
+    n_nodes: int, sources: np.ndarray, targets: np.ndarray, weights: np.ndarray | None
+) -> csr_array:
+    """Build the symmetric matrix by one sort of 64-bit keys: (lower end, upper end, direction)."""
+    keys = np.minimum(sources, targets).astype(np.int64)
+    keys <<= 32
+    keys |= np.maximum(sources, targets) << 1 | (sources > targets)
+    if weights is None:
+        keys.sort()
+        weights = np.ones(len(keys))
+    else:
+        order = np.argsort(keys)
+        keys, weights = keys[order], weights[order]
+    is_first = np.concatenate([[True], (keys[1:] ^ keys[:-1]) > 1])
+    if not is_first.all():
+        starts = np.flatnonzero(is_first)
+        keys, weights = keys[starts], _merge(weights, keys & 1 == 1, starts)
+    row_starts = np.searchsorted(keys, np.arange(n_nodes + 1) << 32).astype(np.int32)
+    upper = csr_array((weights, keys.astype(np.int32) >> 1, row_starts), shape=(n_nodes, n_nodes))
+    return upper + upper.T
+
+
+def _merge(weights: np.ndarray, is_backward: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """Return one weight for each run of edges that join the same pair.
+
+    Parallel edges add up, but a pair that weighs the same in both directions is one edge that
+    was listed twice.
+    """
+    with np.errstate(over="ignore", invalid="ignore"):  # the caller reports infinite sums
+        forward = np.add.reduceat(weights * ~is_backward, starts)
+        backward = np.add.reduceat(weights * is_backward, starts)
+        return np.where(np.isclose(forward, backward, atol=0), forward, forward + backward)

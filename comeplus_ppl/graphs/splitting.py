@@ -1,0 +1,209 @@
+"""From delimited text to columns of cells: separators, quotes, comments and titles."""
+
+import csv
+import re
+from array import array
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from .table import Table
+
+MAX_COLUMNS = 20_000
+WHITESPACE = " "
+_SAMPLE_ROWS = 100
+_MAX_TITLE_ROWS = 20
+_LINE = re.compile(r"[^\n]*\n|[^\n]+")
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+def split_table(
+    text: str,
+    origin: str,
+    is_header: Callable[[list[str]], bool],
+    delimiter: str | None = None,
+) -> Table:
+    """Split text into columns. A header, if there is one, is the table's first row.
+
+    Args:
+        is_header: Recognises the usual column names, so that a title above them can be skipped.
+        delimiter: One character, where a space stands for any run of spaces and tabs. The
+            default is the one that the first lines use.
+    """
+    comment = comment_pattern(text)
+    delimiter = delimiter or guess_delimiter(text, comment)
+    if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n\0':
+        raise ValueError(f"delimiter must be one ASCII character such as ',', not {delimiter!r}")
+    if delimiter == WHITESPACE:
+        text = text.replace("\t", " ")
+    sample = list(islice(split_rows(text, origin, delimiter, comment), _SAMPLE_ROWS))
+    if not sample:
+        raise ValueError(f"{origin}: has no rows; check that it is the right file")
+    n_titles = _count_titles(sample, is_header)
+    notes = [f"the title above line {sample[n_titles].line} was skipped"] if n_titles else []
+    sample = sample[n_titles:]
+    first_line, width = sample[0].line, len(sample[0].cells)
+    above = sum(len(line[0]) for line in islice(_LINE.finditer(text), first_line - 1))
+    text = text[above:]
+    if text.startswith('"') and _has_row_names(sample):
+        text, width = f'""{delimiter}{text}', width + 1
+
+    columns = _regular_columns(text, delimiter, width)
+    if columns is None and delimiter == "\t" and " " in text:  # a stray space in place of a tab
+        columns = _regular_columns(text.replace("\t", " "), WHITESPACE, width)
+    if columns is not None:
+        lines = range(first_line, first_line + len(columns[0]))
+        return Table(origin, _without_empty_end(columns), lines, delimiter, notes)
+    text = "\n" * (first_line - 1) + text
+    n_comments = sum(1 for line in _LINE.finditer(text) if comment.match(line[0]))
+    if n_comments:
+        notes.append(f"comment lines among the rows were skipped: {n_comments:,}")
+    columns, numbers, widths = _padded_columns(split_rows(text, origin, delimiter, comment), origin)
+    return Table(origin, _without_empty_end(columns), numbers, delimiter, notes, widths)
+
+
+def comment_pattern(text: str) -> re.Pattern[str]:
+    """Match comment lines. If hashtags occur as ids in the second column, they are no comments."""
+    has_hashtags = "#" in text and re.search(r"^#?\w[^\s,;]*[ \t,;]#\w", text[: 2**20], re.M)
+    return re.compile(r"[ \t]*(%|sep=.$|#" + (r"(?!\w))" if has_hashtags else ")"))
+
+
+def guess_delimiter(text: str, comment: re.Pattern[str]) -> str:
+    """Choose among tab, semicolon, comma and whitespace by the first lines."""
+    all_lines = (match[0].strip("\n ") for match in _LINE.finditer(text))
+    filled = (line for line in all_lines if line.strip() and not comment.match(line))
+    lines = [re.sub(r'"[^"]*"', "x", line) for line in islice(filled, _SAMPLE_ROWS)]
+    counts = {mark: sum(mark in line for line in lines) for mark in "\t;,"}
+    mark = max(counts, key=counts.__getitem__)
+    if all(re.fullmatch(r"[\d\s.,eE+-]+", line) and re.search(r"\d +\d", line) for line in lines):
+        return WHITESPACE  # numbers only, with tabs or decimal commas among the spaces
+    if counts[mark] == len(lines):
+        return mark
+    widths = {len(line.split()) for line in lines}
+    if len(widths) == 1 and widths != {1} and not any(re.search("[,;] ", line) for line in lines):
+        return WHITESPACE
+    return mark if 2 * counts[mark] >= len(lines) else WHITESPACE
+
+
+def split_rows(text: str, origin: str, delimiter: str, comment: re.Pattern[str]) -> Iterator[Row]:
+    """Yield the trimmed cells of each row that is neither empty nor a comment."""
+    row_start = 0
+
+    def lines() -> Iterator[str]:
+        nonlocal row_start
+        for number, match in enumerate(_LINE.finditer(text), 1):
+            if row_start or not comment.match(match[0]):  # within quotes, # starts no comment
+                row_start = row_start or number
+                yield match[0].strip(" \n") + "\n"
+
+    try:
+        for cells in csv.reader(lines(), delimiter=delimiter, skipinitialspace=True, strict=True):
+            cells = [cell.strip() for cell in cells]
+            if any(cells):
+                yield Row(row_start, cells)
+            row_start = 0
+    except csv.Error as error:
+        raise ValueError(
+            f"{origin}, line {row_start}: cannot split the row ({error}); check its quotes"
+        ) from None
+
+
+def _count_titles(rows: list[Row], is_header: Callable[[list[str]], bool]) -> int:
+    """Count the rows above the table, where its header or an empty line sets them apart."""
+    widest = 0
+    for index, row in enumerate(rows[:_MAX_TITLE_ROWS]):
+        width = sum(map(bool, row.cells))
+        after_gap = index > 0 and row.line > rows[index - 1].line + 1
+        if is_header(row.cells):
+            return index if after_gap or widest < width else 0
+        if after_gap and widest == 1 < width:
+            return index
+        widest = max(widest, width)
+    return 0
+
+
+def _has_row_names(rows: list[Row]) -> bool:
+    """Whether the header lacks a cell for a first column of row names, as R writes tables."""
+    header, *body = (row.cells for row in rows)
+    names = {cells[0] for cells in body} - set(header)
+    return len(names) == len(body) and {len(cells) for cells in body} == {len(header) + 1}
+
+
+def _regular_columns(text: str, delimiter: str, width: int) -> list[pa.ChunkedArray] | None:
+    """The fast path, for text with one full row on each line. It gives None for any other."""
+    if '"' in text and (text.count('"') % 2 or (delimiter != WHITESPACE and ' "' in text)):
+        return None
+    if width > MAX_COLUMNS or any(mark in text and f"\n{mark}" in text for mark in "#%"):
+        return None
+    ends_in_space = delimiter == WHITESPACE and text.partition("\n")[0].endswith(" ")
+    data = memoryview(text.encode())
+    end = len(data)
+    while data[end - 1] == ord("\n"):
+        end -= 1
+    try:
+        columns = _parse(data[: end + 1], delimiter, width + ends_in_space)
+    except pa.ArrowInvalid:
+        return None
+    if '"' in text and len(columns[0]) != text.rstrip("\n").count("\n") + 1:
+        return None
+    if not text.isascii() or any(blank in text for blank in " \t" if blank != delimiter):
+        columns = [pc.utf8_trim_whitespace(column) for column in columns]
+    # An empty cell here is an empty row, or a run of spaces that is one separator.
+    full = columns[:width] if delimiter == WHITESPACE else columns[:1]
+    if any(_length_range(column[1:])[0] == 0 for column in full):
+        return None
+    return None if ends_in_space and _length_range(columns[-1])[1] else columns
+
+
+def _padded_columns(rows: Iterator[Row], origin: str) -> tuple[list[pa.ChunkedArray], array, array]:
+    """Return the columns of rows of any length, with each row's line and number of cells."""
+    lines, widths, cells, ends = array("q"), array("i"), bytearray(), array("q", [0])
+    for line, row in rows:
+        lines.append(line)
+        widths.append(len(row))
+        cells += "\0".join(row).encode()
+        ends.append(len(cells))
+    width = max(widths)
+    if width > MAX_COLUMNS or width * len(widths) > 10 * sum(widths) + 10**6:
+        raise ValueError(
+            f"{origin}, line {lines[widths.index(width)]}: has {width:,} cells, far more than the "
+            f"other rows or the limit of {MAX_COLUMNS:,}; for an adjacency list, pass "
+            "format='adjlist' (--format)"
+        )
+    buffers = [None, pa.py_buffer(ends), pa.py_buffer(cells)]
+    joined = pa.Array.from_buffers(pa.large_string(), len(lines), buffers)
+    padded = pc.utf8_replace_slice(joined, 2**31, 2**31, "\0" * (width - min(widths)))
+    split = pa.chunked_array([pc.split_pattern(padded, "\0", max_splits=width)])
+    columns = [pc.list_flatten(pc.list_slice(split, index, index + 1)) for index in range(width)]
+    return columns, lines, widths
+
+
+def _parse(data: memoryview, delimiter: str, width: int) -> list[pa.ChunkedArray]:
+    names = [str(index) for index in range(width)]
+    return pyarrow.csv.read_csv(
+        pa.py_buffer(data),
+        pyarrow.csv.ReadOptions(column_names=names, block_size=2**22),
+        pyarrow.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+        ),
+    ).columns
+
+
+def _length_range(column: pa.ChunkedArray) -> tuple[int | None, int | None]:
+    lengths = pc.min_max(pc.binary_length(column)).as_py()
+    return lengths["min"], lengths["max"]
+
+
+def _without_empty_end(columns: list[pa.ChunkedArray]) -> list[pa.ChunkedArray]:
+    while len(columns) > 1 and not columns[-1][0].as_py() and not _length_range(columns[-1])[1]:
+        columns.pop()
+    return columns
