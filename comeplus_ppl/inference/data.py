@@ -1,0 +1,94 @@
+"""The data of a fit, checked and cut into slabs of one size, so that N never recompiles."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import jax
+import numpy as np
+from scipy import sparse
+
+from ..mixture.model import Rows
+from .precision import in_float64
+
+SLAB = 16_384
+"""Rows that one compiled call takes. It skips the padding."""
+
+SMALL = 4_096
+"""Up to this many rows, all the arithmetic is in double precision."""
+
+
+class Data:
+    """The rows that a model observes: ``Data(model.rows(vectors))``."""
+
+    def __init__(self, rows: Rows):
+        self.rows = rows
+
+    def __len__(self) -> int:
+        return len(self.rows[0])
+
+    @cached_property
+    def dtype(self) -> type:
+        """The type of the large products: float32, unless the data are few or need more digits."""
+        if len(self) <= SMALL:
+            return np.float64
+        sample = np.asarray(self.rows[0][:: len(self) // SMALL], dtype=float)
+        scale = sample.std(0)
+        safe = (scale > 1e-9) & (scale < 1e9) & (np.abs(sample.mean(0)) < 1e3 * scale)
+        return np.float32 if (safe | (np.ptp(sample, axis=0) == 0)).all() else np.float64
+
+    def take(self, index: Any, size: int) -> Rows:
+        """The rows at a slice or at indices, padded to ``size`` with copies of the first."""
+        return tuple(pad(np.asarray(array[index], self.dtype), size) for array in self.rows)
+
+    @cached_property
+    @in_float64
+    def slabs(self) -> list[tuple[Rows, int]]:
+        """Each slab on the device, with its number of real rows."""
+        return [(jax.device_put(self.take(part, SLAB)), n) for part, n in spans(len(self), SLAB)]
+
+
+def spans(length: int, size: int) -> Iterator[tuple[slice, int]]:
+    """Consecutive slices of at most ``size`` that cover ``length``, each with its own length."""
+    for start in range(0, length, size):
+        yield slice(start, start + size), min(size, length - start)
+
+
+def pad(array: np.ndarray, size: int) -> np.ndarray:
+    """Lengthen the first axis to ``size`` with copies of the first row."""
+    filler = np.broadcast_to(array[:1], (size - len(array), *array.shape[1:]))
+    return np.concatenate([array, filler]) if len(filler) else array
+
+
+def as_vectors(vectors: Any) -> np.ndarray:
+    """A finite floating-point matrix with a row for each point. A memory map stays one."""
+    if sparse.issparse(vectors):
+        raise ValueError("X is sparse; reduce it to dense vectors first, such as by TruncatedSVD")
+    if getattr(vectors, "dtype", None) not in (np.float32, np.float64):
+        try:
+            vectors = np.asarray(vectors, dtype=float)
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"X must hold only real numbers ({error})") from None
+    vectors = np.asanyarray(vectors) if isinstance(vectors, np.memmap) else np.asarray(vectors)
+    if vectors.ndim != 2 or 0 in vectors.shape:
+        raise ValueError(f"X has shape {vectors.shape}; give a matrix with a row for each point")
+    for part, _ in spans(len(vectors), SLAB):
+        if not np.isfinite(vectors[part]).all():
+            row = part.start + np.isfinite(vectors[part]).all(1).argmin()
+            raise ValueError(f"row {row} of X holds NaN or infinity; drop or impute it")
+    return vectors
+
+
+def as_responsibilities(given: Any, truncation: int = 0) -> sparse.csr_array:
+    """ξ as a sparse (N, K) array, from labels 0, 1, … or from dense or sparse probabilities.
+
+    It has at least ``truncation`` columns. A negative label leaves its row empty.
+    """
+    if not sparse.issparse(given) and np.ndim(given) == 1:
+        labels = np.asarray(given)
+        rows = np.flatnonzero(labels >= 0)
+        shape = (len(labels), labels.max(initial=0) + 1)
+        given = sparse.coo_array((np.ones(len(rows)), (rows, labels[rows])), shape)
+    matrix = sparse.csr_array(given, dtype=float)
+    shape = (matrix.shape[0], max(matrix.shape[1], truncation))
+    return sparse.csr_array((matrix.data, matrix.indices, matrix.indptr), shape)

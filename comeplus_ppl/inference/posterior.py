@@ -1,0 +1,246 @@
+"""The result of every inference method."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import jax
+import numpy as np
+from scipy import sparse
+from scipy.special import logsumexp, softmax
+
+from ..mixture.factors import Factors
+from ..mixture.model import Model
+from .data import Data, as_responsibilities, as_vectors, spans
+from .method import Inference
+from .precision import in_float64
+from .start import arrange
+from .sweeps import CHUNK, expected_log_joint, statistics_of
+from .updates import global_step
+
+SUMMARIES = ("weights", "means", "covariances")
+PREDICTIVE_DRAWS = 100
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Posterior:
+    """A fitted mixture.
+
+    A community is a component that is the most probable one for some point. Communities are
+    numbered by size, 0 the largest; ``components`` gives their places in q and in the draws.
+    """
+
+    model: Any
+    """The `Model` with its priors scaled to the data, or the `Program` of a plain function."""
+    vectors: np.ndarray
+    method: str
+    inference: Inference
+    ids: Sequence[Any] | None = None
+
+    @classmethod
+    def from_memberships(
+        cls,
+        vectors: np.ndarray,
+        memberships: Any,
+        model: Model,
+        truncation: int = 0,
+        nodes: Sequence[Any] | None = None,
+    ) -> "Posterior":
+        """The posterior whose q is the exact global update for given labels or memberships."""
+        model = model.scaled_to(vectors)
+        given = as_responsibilities(memberships, truncation)
+        given = given[:, arrange(model, given)]
+        q, bound = global_step(model, statistics_of(model, Data(model.rows(vectors)), given))
+        trace = np.array([float(bound)])
+        found = Inference(given, True, jax.device_get(q), elbo=trace, times=np.zeros(1))
+        return cls(model, vectors, "CAVI", found, nodes)
+
+    @property
+    def nodes(self) -> Sequence[Any]:
+        """The id of each row."""
+        return range(len(self.vectors)) if self.ids is None else self.ids
+
+    @property
+    def converged(self) -> bool:
+        return self.inference.converged
+
+    @property
+    def elbo(self) -> np.ndarray:
+        """The ELBO after each step, with every constant. Empty for samplers."""
+        return self.inference.elbo
+
+    @property
+    def times(self) -> np.ndarray:
+        """Seconds from the start to each entry of ``elbo``."""
+        return self.inference.times
+
+    @property
+    def q(self) -> Factors:
+        """The variational factor of each site. Empty where the answer is a set of draws."""
+        return self.inference.q
+
+    @property
+    def truncation(self) -> int:
+        return self.inference.responsibilities.shape[1]
+
+    @cached_property
+    def _assignments(self) -> np.ndarray:
+        matrix = self.inference.responsibilities.sorted_indices()
+        lengths = np.diff(matrix.indptr)
+        best = np.repeat(np.maximum.reduceat(matrix.data, matrix.indptr[:-1]), lengths)
+        winners = np.flatnonzero(matrix.data == best)
+        return matrix.indices[winners[np.searchsorted(winners, matrix.indptr[:-1])]]
+
+    @cached_property
+    def components(self) -> np.ndarray:
+        """The model's component for each community. Ties in size go by first member."""
+        used, first, sizes = np.unique(self._assignments, return_index=True, return_counts=True)
+        return used[np.lexsort((first, -sizes))]
+
+    @property
+    def n_communities(self) -> int:
+        return len(self.components)
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """Each point's most probable community."""
+        community = np.zeros(self.truncation, int)
+        community[self.components] = np.arange(self.n_communities)
+        return community[self._assignments]
+
+    @cached_property
+    def sparse_memberships(self) -> sparse.csr_array:
+        """`memberships` as a sparse array, for when there are many communities."""
+        kept = self.inference.responsibilities[:, self.components]
+        return sparse.csr_array(kept.multiply(1 / kept.sum(1)[:, None]))
+
+    @property
+    def memberships(self) -> np.ndarray:
+        """The probability of each community for each point, of shape (N, communities)."""
+        return self.sparse_memberships.toarray()
+
+    @property
+    def weights(self) -> np.ndarray:
+        """Each community's share of the mixture."""
+        return self._summaries["weights"] / self._summaries["weights"].sum()
+
+    @property
+    def means(self) -> np.ndarray:
+        """Each community's posterior mean, of shape (communities, D)."""
+        return self._summaries["means"]
+
+    @property
+    def covariances(self) -> np.ndarray:
+        """Each community's covariance, of shape (communities, D, D)."""
+        return self._summaries["covariances"]
+
+    @cached_property
+    @in_float64
+    def _summaries(self) -> dict[str, np.ndarray]:
+        if samples := self.inference.samples:
+            found = {name: samples[name].mean((0, 1)) for name in SUMMARIES if name in samples}
+        else:
+            found = jax.device_get(jax.jit(Model.describe)(self.model, self.q))
+        return {name: value[self.components] for name, value in found.items()}
+
+    def interval(self, name: str, prob: float = 0.9) -> np.ndarray:
+        """Central credible bounds for "weights", "means" or "covariances": (2, communities, ...)."""
+        values = self.draws(400, names=(name,))[name][:, :, self.components]
+        return np.quantile(values, [(1 - prob) / 2, (1 + prob) / 2], axis=(0, 1))
+
+    @in_float64
+    def draws(
+        self, count: int = 1000, seed: int = 0, names: Sequence[str] | None = None
+    ) -> dict[str, np.ndarray]:
+        """(chain, draw, ...) arrays of every site and summary, or of those in ``names``.
+
+        A sampler's stored draws come back whole; otherwise ``count`` are drawn from q.
+        """
+        if samples := self.inference.samples:
+            return {name: samples[name] for name in names or samples}
+        keys = jax.random.split(jax.random.key(seed), count)
+        found = _draw(self.model, self.q, keys, names and tuple(names))
+        return {name: np.asarray(value)[None] for name, value in found.items()}
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The memberships of new rows, of shape (n, communities)."""
+        return softmax(self._log_joint(X, not self.inference.samples)[:, self.components], 1)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The most probable community of new rows."""
+        return self.predict_proba(X).argmax(1)
+
+    def score_samples(self, X: Any) -> np.ndarray:
+        """The log posterior predictive density of new rows, averaged over draws."""
+        return logsumexp(self._log_joint(X, False), 1)
+
+    @in_float64
+    def _log_joint(self, X: Any, expected: bool) -> np.ndarray:
+        """E_q log p(x, z), or else log E p(x, z) over draws, of shape (n, K)."""
+        data = Data((as_vectors(X),))
+        if data.rows[0].shape[1] != self.vectors.shape[1]:
+            raise ValueError(
+                f"X has {data.rows[0].shape[1]} columns; the fit has {self.vectors.shape[1]}"
+            )
+        if expected:
+            evaluate = partial(jax.jit(expected_log_joint), self.model, self.q)
+        else:
+            draws = {k: np.concatenate(v) for k, v in self.draws(PREDICTIVE_DRAWS).items()}
+            thinned = {k: v[:: max(1, len(v) // PREDICTIVE_DRAWS)] for k, v in draws.items()}
+            evaluate = partial(_predictive, self.truncation, self.model, jax.device_put(thinned))
+        parts = spans(len(data), CHUNK)
+        return np.concatenate([np.asarray(evaluate(data.take(at, CHUNK)))[:n] for at, n in parts])
+
+    def to_arviz(self, *args: Any, **options: Any) -> Any:
+        """The posterior, prior, predictive draws and log likelihood, for ArviZ."""
+        from ..reporting.export import to_arviz
+
+        return to_arviz(self, *args, **options)
+
+    def k_distribution(self) -> Any:
+        """The posterior distribution of the number of occupied communities."""
+        from .questions import k_distribution
+
+        return k_distribution(self)
+
+    def same_community(self, a: Any, b: Any) -> Any:
+        """The probability that two nodes share a community."""
+        from .questions import same_community
+
+        return same_community(self, a, b)
+
+    def size_intervals(self, prob: float = 0.9) -> Any:
+        """Credible intervals for the communities' sizes."""
+        from .questions import size_intervals
+
+        return size_intervals(self, prob)
+
+    def distances(self) -> Any:
+        """The distances between the communities' distributions."""
+        from .questions import distances
+
+        return distances(self)
+
+    def __repr__(self) -> str:
+        status = "converged" if self.converged else "not converged"
+        bound = f", ELBO {self.elbo[-1]:.2f}" if len(self.elbo) else ""
+        size = "{} points in {} dimensions".format(*self.vectors.shape)
+        return f"Posterior({self.n_communities} communities, {size}, {self.method} {status}{bound})"
+
+
+@partial(jax.jit, static_argnums=3)
+def _draw(model: Model, q: Factors, keys: jax.Array, names: tuple[str, ...] | None) -> dict:
+    def one(key: jax.Array) -> dict:
+        parts = zip(q.items(), jax.random.split(key, len(q)), strict=True)
+        points = {site: factor.draw(part) for (site, factor), part in parts}
+        values = model.describe(points) | {site: point.value for site, point in points.items()}
+        return {name: values[name] for name in names or values}
+
+    return jax.lax.map(one, keys)
+
+
+@partial(jax.jit, static_argnums=0)
+def _predictive(truncation: int, model: Any, draws: dict, rows: tuple) -> jax.Array:
+    each = jax.lax.map(lambda values: model.log_joint(values, rows, truncation), draws)
+    return jax.nn.logsumexp(each, 0) - np.log(len(each))

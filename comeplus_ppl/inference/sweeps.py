@@ -1,0 +1,193 @@
+"""Passes over the data: the local step (12) and the statistics, a chunk of rows at a time."""
+
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from scipy import sparse
+from scipy.special import entr
+
+from ..mixture.factors import Factors
+from ..mixture.model import Model, Rows
+from .data import SLAB, Data, as_responsibilities, pad, spans
+from .precision import in_float64
+from .updates import Statistics, global_step
+
+CHUNK = 512
+"""Rows whose features are held at once."""
+
+KEPT = 32
+"""The most memberships that are stored for one point."""
+
+NEGLIGIBLE = 1e-8
+
+
+def sweep(model: Model, q: Factors, data: Data) -> tuple[Factors, Statistics, Array]:
+    """One sweep of CAVI: the new q, the statistics that it was fitted to, and the ELBO."""
+    statistics = local_step(model, q, data)
+    q, bound = global_step(model, statistics, q)
+    return q, statistics, bound
+
+
+def expected_log_joint(model: Model, q: Factors, rows: Rows) -> Array:
+    """E_q[log p(row i, z_i = k)], of shape (n, K). Its softmax is ξ_i, equation (12).
+
+    Observations that ``rows`` leaves out count as missing.
+    """
+    return _log_joint(model, _natural_parameters(model, q, rows[0].dtype), rows)
+
+
+def collect(model: Model, responsibilities: Array, rows: Rows) -> Statistics:
+    """The statistics of rows under dense (n, K) responsibilities."""
+    pairs = zip(model.likelihoods, rows, strict=True)
+    sums = tuple(block.statistics(responsibilities, observed) for block, observed in pairs)
+    entropy = jax.scipy.special.entr(responsibilities).sum()
+    return Statistics(responsibilities.sum(0), sums, entropy)
+
+
+@in_float64
+def local_step(model: Model, q: Factors, data: Data) -> Statistics:
+    """The statistics of the optimal responsibilities for q."""
+    total = None
+    for rows, length in data.slabs:
+        part = _local_step(model, q, rows, length)
+        total = part if total is None else _add(total, part)
+    assert total is not None
+    return total
+
+
+@jax.jit
+def _add(first: Statistics, second: Statistics) -> Statistics:
+    return jax.tree.map(jnp.add, first, second)
+
+
+@jax.jit
+def _local_step(model: Model, q: Factors, rows: Rows, length: int) -> Statistics:
+    parameters = _natural_parameters(model, q, rows[0].dtype)
+
+    def chunk_statistics(start: Array) -> Statistics:
+        chunk = _chunk(rows, start)
+        real = (start + jnp.arange(CHUNK) < length)[:, None]
+        logs = jax.nn.log_softmax(_log_joint(model, parameters, chunk))
+        responsibilities = jnp.where(real & (logs > -40), jnp.exp(logs), 0)
+        entropy = -jnp.where(responsibilities > 0, responsibilities * logs, 0).sum()
+        return collect(model, responsibilities, chunk)._replace(entropy=entropy)
+
+    def add_chunk(index: Array, total: Statistics) -> Statistics:
+        return jax.tree.map(jnp.add, total, chunk_statistics(index * CHUNK))
+
+    zero = _zeros(model, rows, len(parameters[0]))
+    return jax.lax.fori_loop(0, -(-length // CHUNK), add_chunk, zero)
+
+
+@in_float64
+def statistics_of(
+    model: Model, data: Data, responsibilities: Any, truncation: int = 0
+) -> Statistics:
+    """The statistics of given labels or responsibilities, at a cost linear in their non-zeros."""
+    entries = as_responsibilities(responsibilities, truncation).tocoo()
+    sums = jax.tree.map(
+        lambda leaf: np.zeros(leaf.shape), _zeros_shape(model, data.take([0], 1), entries.shape[1])
+    )
+    for part, length in spans(entries.nnz, SLAB):
+        weights = np.pad(entries.data[part], (0, SLAB - length))
+        columns = pad(entries.col[part].astype(np.int32), SLAB)
+        sums = _scatter(model, sums, data.take(entries.row[part], SLAB), columns, weights, length)
+    counts = np.bincount(entries.col, entries.data, entries.shape[1])
+    return Statistics(counts, jax.device_get(sums), np.asarray(entr(entries.data).sum()))
+
+
+def _zeros_shape(model: Model, rows: Rows, truncation: int) -> Any:
+    return _zeros.eval_shape(model, rows, truncation).sums
+
+
+@jax.jit
+def _scatter(
+    model: Model, sums: tuple, rows: Rows, columns: Array, weights: Array, length: int
+) -> tuple:
+    def add_chunk(index: Array, sums: tuple) -> tuple:
+        *chunk, column, weight = _chunk((*rows, columns, weights), index * CHUNK)
+        return tuple(
+            total.at[column].add(weight[:, None] * block.features(observed.astype(float)))
+            for block, total, observed in zip(model.likelihoods, sums, chunk, strict=True)
+        )
+
+    return jax.lax.fori_loop(0, -(-length // CHUNK), add_chunk, sums)
+
+
+@in_float64
+def responsibilities_of(model: Model, q: Factors, data: Data) -> sparse.csr_array:
+    """The optimal responsibilities for q, as a sparse (N, K) array without negligible entries."""
+    parameters = jax.jit(_natural_parameters, static_argnums=2)(model, q, data.dtype)
+    parts = []
+    for part, length in spans(len(data), 2 * CHUNK):
+        values, columns = jax.device_get(_largest(model, parameters, data.take(part, 2 * CHUNK)))
+        row, rank = np.nonzero(values[:length] > NEGLIGIBLE)
+        shares = values[row, rank] / values.sum(1, dtype=float)[row]
+        shape = (length, len(parameters[0]))
+        parts.append(sparse.csr_array((shares, (row, columns[row, rank])), shape))
+    return sparse.vstack(parts, format="csr")
+
+
+@jax.jit
+def _largest(model: Model, parameters: tuple, rows: Rows) -> Any:
+    responsibilities = jax.nn.softmax(_log_joint(model, parameters, rows)).astype(jnp.float32)
+    return jax.lax.top_k(responsibilities, min(KEPT, responsibilities.shape[1]))
+
+
+@in_float64
+@jax.jit
+def log_likelihoods(model: Model, q: Factors, rows: Rows) -> tuple[Array, ...]:
+    """E_q[log p(row i | z_i = k)], of shape (n, K), for each of ``model.likelihoods``."""
+    _, *coefficients = _natural_parameters(model, q, rows[0].dtype)
+    triples = zip(model.likelihoods, coefficients, rows, strict=False)
+    return tuple(block.expected_log_likelihood(*inputs) for block, *inputs in triples)
+
+
+@in_float64
+def point_gradients(model: Model, q: Factors, data: Data, responsibilities: Any) -> np.ndarray:
+    """∇_x Σ_k ξ_ik E_q[log p(x_i | z_i = k)], of shape (N, D), by autodiff of the likelihood."""
+    _, coefficients, *_ = jax.jit(_natural_parameters, static_argnums=2)(model, q, data.dtype)
+    matrix, table = (
+        as_responsibilities(responsibilities, len(coefficients)),
+        np.asarray(coefficients),
+    )
+    gradients = []
+    for part, length in spans(len(data), 2 * CHUNK):
+        mixed = pad((matrix[part] @ table).astype(data.dtype), 2 * CHUNK)
+        gradient = _pull_back(model.components, data.take(part, 2 * CHUNK)[0], mixed)
+        gradients.append(np.asarray(gradient)[:length])
+    return np.concatenate(gradients)
+
+
+@jax.jit
+def _pull_back(components: Any, vectors: Array, coefficients: Array) -> Array:
+    return jax.grad(lambda x: (components.features(x) * coefficients).sum())(vectors)
+
+
+def _natural_parameters(model: Model, q: Factors, dtype: Any) -> tuple[Array, ...]:
+    """The expected log weights, then each likelihood's coefficients."""
+    log_weights = model.weights.expected_log_weights(q)
+    coefficients = (block.coefficients(q, len(log_weights)) for block in model.likelihoods)
+    return tuple(array.astype(dtype) for array in (log_weights, *coefficients))
+
+
+def _log_joint(model: Model, parameters: tuple[Array, ...], rows: Rows) -> Array:
+    triples = zip(model.likelihoods, parameters[1:], rows, strict=False)
+    return sum(
+        (block.expected_log_likelihood(*inputs) for block, *inputs in triples), parameters[0]
+    )
+
+
+def _chunk(arrays: tuple, start: Array) -> tuple:
+    return tuple(jax.lax.dynamic_slice_in_dim(array, start, CHUNK) for array in arrays)
+
+
+@partial(jax.jit, static_argnums=2)
+def _zeros(model: Model, rows: Rows, truncation: int) -> Statistics:
+    pairs = zip(model.likelihoods, rows, strict=True)
+    sums = tuple(jnp.zeros((truncation, block.features(x[:1]).shape[1])) for block, x in pairs)
+    return Statistics(jnp.zeros(truncation), sums, jnp.zeros(()))

@@ -1,0 +1,283 @@
+"""The distributions that q is made of, with the expectations and divergences that updates need.
+
+A factor is a tuple of arrays. ``draw`` and ``at`` turn it into a `Point`, which answers the same
+expectations for one known value. An update written against expectations is therefore a CAVI step
+when it is given factors, and a Gibbs conditional when it is given points.
+"""
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.scipy.linalg import solve_triangular
+from jax.scipy.special import digamma, gammaln
+
+if TYPE_CHECKING:
+    from numpyro.distributions import Distribution
+
+Factors = dict[str, Any]
+"""q: a factor, or a `Point`, for each sample site."""
+
+
+class Point(NamedTuple):
+    """A site's known value, with the expectations that its factor offers."""
+
+    value: Array
+    mean: Array
+    mean_log: Array | None = None
+    mean_log1m: Array | None = None
+    mean_log_det: Array | None = None
+    variance: float = 0.0
+    covariance: float = 0.0
+
+
+class Dirichlet(NamedTuple):
+    """Dirichlet(concentration) over the last axis."""
+
+    concentration: Array
+
+    @property
+    def mean(self) -> Array:
+        return self.concentration / self.concentration.sum(-1, keepdims=True)
+
+    @property
+    def mean_log(self) -> Array:
+        return digamma(self.concentration) - digamma(self.concentration.sum(-1, keepdims=True))
+
+    def kl(self, prior: "Dirichlet") -> Array:
+        gap = self.concentration - prior.concentration
+        return prior.log_normaliser() - self.log_normaliser() + (gap * self.mean_log).sum(-1)
+
+    def log_normaliser(self) -> Array:
+        return gammaln(self.concentration).sum(-1) - gammaln(self.concentration.sum(-1))
+
+    def draw(self, key: Array) -> Point:
+        logs = jax.nn.log_softmax(jax.random.loggamma(key, self.concentration))
+        return Point(jnp.exp(logs), jnp.exp(logs), mean_log=logs)
+
+    def at(self, value: Array) -> Point:
+        return Point(value, value, mean_log=jnp.log(value))
+
+    def distribution(self) -> "Distribution":
+        import numpyro.distributions as dist
+
+        return dist.Dirichlet(self.concentration)
+
+
+class Beta(NamedTuple):
+    """Beta(a, b), the Dirichlet over (π, 1 − π). ``mean_log1m`` is E log(1 − π)."""
+
+    a: Array
+    b: Array
+
+    @property
+    def pair(self) -> Dirichlet:
+        return Dirichlet(jnp.stack([self.a, self.b], -1))
+
+    @property
+    def mean(self) -> Array:
+        return self.pair.mean[..., 0]
+
+    @property
+    def mean_log(self) -> Array:
+        return self.pair.mean_log[..., 0]
+
+    @property
+    def mean_log1m(self) -> Array:
+        return self.pair.mean_log[..., 1]
+
+    def kl(self, prior: "Beta") -> Array:
+        return self.pair.kl(prior.pair)
+
+    def draw(self, key: Array) -> Point:
+        """Draws in log space, so log(1 − π) stays finite where π rounds to 1."""
+        log, log1m = jnp.moveaxis(jnp.asarray(self.pair.draw(key).mean_log), -1, 0)
+        return Point(jnp.exp(log), jnp.exp(log), log, log1m)
+
+    def at(self, value: Array) -> Point:
+        return Point(value, value, jnp.log(value), jnp.log1p(-value))
+
+    def distribution(self) -> "Distribution":
+        import numpyro.distributions as dist
+
+        return dist.Beta(self.a, self.b)
+
+
+class Gamma(NamedTuple):
+    """Gamma(concentration, rate)."""
+
+    concentration: Array
+    rate: Array
+
+    @property
+    def mean(self) -> Array:
+        return self.concentration / self.rate
+
+    @property
+    def mean_log(self) -> Array:
+        return digamma(self.concentration) - jnp.log(self.rate)
+
+    def kl(self, prior: "Gamma") -> Array:
+        gap = self.concentration - prior.concentration
+        linear = gap * self.mean_log - (self.rate - prior.rate) * self.mean
+        return prior.log_normaliser() - self.log_normaliser() + linear
+
+    def log_normaliser(self) -> Array:
+        return gammaln(self.concentration) - self.concentration * jnp.log(self.rate)
+
+    def draw(self, key: Array) -> Point:
+        return self.at(jax.random.gamma(key, self.concentration) / self.rate)
+
+    def at(self, value: Array) -> Point:
+        return Point(value, value, mean_log=jnp.log(value))
+
+    def distribution(self) -> "Distribution":
+        import numpyro.distributions as dist
+
+        return dist.Gamma(self.concentration, self.rate)
+
+
+class Normal(NamedTuple):
+    """Independent Normal(mean, variance) entries."""
+
+    mean: Array
+    variance: Array
+
+    def kl(self, prior: "Normal") -> Array:
+        ratio = self.variance / prior.variance
+        return (ratio - 1 - jnp.log(ratio) + (self.mean - prior.mean) ** 2 / prior.variance) / 2
+
+    def draw(self, key: Array) -> Point:
+        noise = jax.random.normal(key, self.mean.shape)
+        return self.at(self.mean + jnp.sqrt(self.variance) * noise)
+
+    def at(self, value: Array) -> Point:
+        return Point(value, value)
+
+    def distribution(self) -> "Distribution":
+        import numpyro.distributions as dist
+
+        return dist.Normal(self.mean, jnp.sqrt(self.variance))
+
+
+class MultivariateNormal(NamedTuple):
+    """N(mean, L Lᵀ), with mean (..., D) and L = scale_tril (..., D, D)."""
+
+    mean: Array
+    scale_tril: Array
+
+    @property
+    def covariance(self) -> Array:
+        return self.scale_tril @ self.scale_tril.mT
+
+    def kl(self, prior: "MultivariateNormal") -> Array:
+        shift = _solve(prior.scale_tril, (self.mean - prior.mean)[..., None])
+        return _scale_divergence(self.scale_tril, prior.scale_tril) + (shift**2).sum((-2, -1)) / 2
+
+    def draw(self, key: Array) -> Point:
+        noise = jax.random.normal(key, self.mean.shape)
+        return self.at(self.mean + jnp.matvec(self.scale_tril, noise))
+
+    def at(self, value: Array) -> Point:
+        return Point(value, value)
+
+    def distribution(self) -> "Distribution":
+        import numpyro.distributions as dist
+
+        return dist.MultivariateNormal(self.mean, scale_tril=self.scale_tril)
+
+
+class UnitNormal(NamedTuple):
+    """N(mean, I): the paper's q(ψ), whose covariance is not learned."""
+
+    mean: Array
+
+    @property
+    def full(self) -> MultivariateNormal:
+        size = self.mean.shape[-1]
+        identities = jnp.broadcast_to(jnp.eye(size), (*self.mean.shape, size))
+        return MultivariateNormal(self.mean, identities)
+
+    @property
+    def covariance(self) -> Array:
+        return self.full.scale_tril
+
+    def kl(self, prior: MultivariateNormal) -> Array:
+        return self.full.kl(prior)
+
+    def draw(self, key: Array) -> Point:
+        return self.full.draw(key)
+
+    def at(self, value: Array) -> Point:
+        return self.full.at(value)
+
+    def distribution(self) -> "Distribution":
+        return self.full.distribution()
+
+
+class Wishart(NamedTuple):
+    """Λ ~ Wishart(dof, L Lᵀ), with L = scale_tril. The site holds the Cholesky factor of Λ."""
+
+    dof: Array
+    scale_tril: Array
+
+    @property
+    def halves(self) -> Array:
+        """(dof − d) / 2 for d = 0 … D − 1: the Gamma shapes of Bartlett's decomposition."""
+        return (self.dof[..., None] - jnp.arange(self.scale_tril.shape[-1])) / 2
+
+    @property
+    def mean(self) -> Array:
+        return self.dof[..., None, None] * (self.scale_tril @ self.scale_tril.mT)
+
+    @property
+    def mean_log_det(self) -> Array:
+        return (digamma(self.halves) + jnp.log(2)).sum(-1) + _log_det(self.scale_tril)
+
+    def kl(self, prior: "Wishart") -> Array:
+        shapes = gammaln(prior.halves) - gammaln(self.halves)
+        shapes += (self.halves - prior.halves) * digamma(self.halves)
+        log_ratio = _log_det(self.scale_tril) - _log_det(prior.scale_tril)
+        scales = self.dof * _scale_divergence(self.scale_tril, prior.scale_tril)
+        return shapes.sum(-1) + scales + (self.dof - prior.dof) * log_ratio / 2
+
+    def draw(self, key: Array) -> Point:
+        first, second = jax.random.split(key)
+        diagonal = jnp.sqrt(2 * jax.random.gamma(first, self.halves))
+        below = jnp.tril(jax.random.normal(second, self.scale_tril.shape), -1)
+        bartlett = below + diagonal[..., None] * jnp.eye(below.shape[-1])
+        return self.at(self.scale_tril @ bartlett)
+
+    def at(self, value: Array) -> Point:
+        return Point(value, value @ value.mT, mean_log_det=_log_det(value))
+
+    def distribution(self) -> "Distribution":
+        from .distributions import WishartCholesky
+
+        return WishartCholesky(self.dof, scale_tril=self.scale_tril)
+
+
+def inverse_tril(matrix: Array) -> Array:
+    """The Cholesky factor of the inverse of a positive-definite matrix.
+
+    Reversing both axes turns Cholesky's factor into U with matrix = U Uᵀ and U upper triangular;
+    the answer is U⁻ᵀ.
+    """
+    upper = jnp.flip(jnp.linalg.cholesky(jnp.flip(matrix, (-2, -1))), (-2, -1))
+    return _solve(upper.mT, jnp.broadcast_to(jnp.eye(matrix.shape[-1]), matrix.shape))
+
+
+def _solve(tril: Array, right: Array) -> Array:
+    return solve_triangular(tril, right, lower=True)
+
+
+def _log_det(tril: Array) -> Array:
+    """log det(L Lᵀ)."""
+    return 2 * jnp.log(jnp.diagonal(tril, axis1=-2, axis2=-1)).sum(-1)
+
+
+def _scale_divergence(tril: Array, prior_tril: Array) -> Array:
+    """KL(N(0, L Lᵀ) ‖ N(0, L₀ L₀ᵀ))."""
+    trace = (_solve(prior_tril, tril) ** 2).sum((-2, -1))
+    return (trace - tril.shape[-1] - _log_det(tril) + _log_det(prior_tril)) / 2

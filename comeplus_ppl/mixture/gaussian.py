@@ -1,0 +1,264 @@
+"""Gaussian components: full, tied and diagonal covariances, and the paper's own family."""
+
+from dataclasses import KW_ONLY
+from typing import Any, Self
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from .blocks import Components, Likelihood
+from .factors import Factors, Gamma, MultivariateNormal, Normal, UnitNormal, Wishart, inverse_tril
+
+LOG_2PI = float(np.log(2 * np.pi))
+
+
+class GaussianPriors(Components):
+    """The settings that all Gaussian families share. Those left as None are set from the data.
+
+    Attributes:
+        resolution: ε. Each point is known only up to N(x, εI), so no component is finer than ε.
+        centre: Prior mean of the component means; by default the column means.
+        spread: Prior variance of the component means; by default the column variances.
+        variance: Prior guess of a component's variance in each column (1 / its mean precision).
+        dof: The degrees of freedom of the precision's prior: how many points that guess is worth.
+    """
+
+    _: KW_ONLY
+    resolution: float = 0.0
+    centre: Any = None
+    spread: Any = None
+    variance: Any = None
+    dof: Any = None
+
+    def scaled_to(self, rows: Any) -> Self:
+        xp = np if isinstance(rows, np.ndarray) else jnp
+        known = ~xp.isnan(rows)
+        count = xp.maximum(known.sum(0), 1)
+        mean = xp.where(known, rows, 0).sum(0, dtype=float) / count
+        spread = (xp.where(known, rows - mean, 0) ** 2).sum(0) / count
+        varies = spread > (1e-12 * mean) ** 2
+        typical = xp.where(varies.any(), (spread * varies).sum() / xp.maximum(varies.sum(), 1), 1)
+        spread = xp.where(varies, spread, typical)
+
+        def column(given: Any, default: Any) -> Any:
+            return (default if given is None else given) * xp.ones(rows.shape[1])
+
+        return self.replace(
+            resolution=self.resolution * 1.0,
+            centre=column(self.centre, mean),
+            spread=column(self.spread, spread),
+            variance=column(self.variance, spread / 2),
+            dof=(rows.shape[1] + 2 if self.dof is None else self.dof) * 1.0,
+        )
+
+
+class Gaussian(GaussianPriors):
+    """x_i ~ N(ψ_k, Λ_k⁻¹) with a full covariance for each component: the default family.
+
+    The priors on ψ_k and Λ_k are independent, and q(ψ_k) has a free covariance S_k. Features are
+    1, y and the upper triangle of y yᵀ, where y = x − centre.
+    """
+
+    def priors(self) -> list[str]:
+        return [
+            "means ~ Normal(centre, diag(spread))",
+            "precisions ~ Wishart(dof, diag(dof * variance)^-1)",
+        ]
+
+    def sample(self, truncation: int) -> Likelihood:
+        import numpyro
+        import numpyro.distributions as dist
+
+        from .distributions import Penalised
+
+        with numpyro.plate("components", truncation):
+            means = numpyro.sample("means", dist.Normal(self.centre, self.spread**0.5).to_event(1))
+        trils = self.sample_precision_trils(truncation)
+        precisions = trils @ trils.mT
+        scale_trils = inverse_tril(precisions)
+        blur = self.resolution * jnp.trace(precisions, axis1=1, axis2=2) / 2
+        return lambda z: Penalised(
+            dist.MultivariateNormal(means[z], scale_tril=scale_trils[z]), blur[z]
+        )
+
+    def sample_precision_trils(self, truncation: int) -> Array:
+        import numpyro
+
+        with numpyro.plate("components", truncation):
+            return numpyro.sample("precision_trils", self.precision_prior(()).distribution())
+
+    def precision_prior(self, shape: tuple[int, ...]) -> Wishart:
+        scale_tril = jnp.diag((self.dof * self.variance) ** -0.5)
+        return Wishart(jnp.full(shape, self.dof), jnp.tile(scale_tril, (*shape, 1, 1)))
+
+    def factors(self, truncation: int) -> Factors:
+        means = MultivariateNormal(
+            jnp.tile(self.centre, (truncation, 1)),
+            jnp.tile(jnp.diag(self.spread**0.5), (truncation, 1, 1)),
+        )
+        return {"means": means, "precision_trils": self.precision_prior((truncation,))}
+
+    def update(self, site: str, q: Factors, statistics: Array) -> Any:
+        if site == "means":
+            return self.update_means(q["precision_trils"].mean, statistics)
+        return self.update_precisions(statistics[:, 0], self.scatter(q["means"], statistics))
+
+    def update_means(self, precisions: Array, statistics: Array) -> MultivariateNormal:
+        """Equation (9): S_k = (diag(spread)⁻¹ + N_k E Λ_k)⁻¹, τ_k = S_k E Λ_k Σ_i ξ_ik y_i."""
+        counts, sums, _ = self.moments(statistics)
+        tril = inverse_tril(jnp.diag(1 / self.spread) + counts[:, None, None] * precisions)
+        offsets = jnp.matvec(tril, jnp.matvec(tril.mT, jnp.matvec(precisions, sums)))
+        return MultivariateNormal(self.centre + offsets, tril)
+
+    def update_precisions(self, counts: Array, scatter: Array) -> Wishart:
+        """Equations (10) and (11): B_k = diag(dof · variance) + scatter_k, c_k = dof + N_k."""
+        inverse_scale = jnp.diag(self.dof * self.variance) + scatter
+        return Wishart(self.dof + counts, inverse_tril(inverse_scale))
+
+    def scatter(self, means: Any, statistics: Array) -> Array:
+        """Σ_i ξ_ik E[(x_i − ψ_k)(x_i − ψ_k)ᵀ] + N_k ε I, of shape (K, D, D)."""
+        counts, sums, squares = self.moments(statistics)
+        cross = sums[:, :, None] * (means.mean - self.centre)[:, None, :]
+        return squares - cross - cross.mT + counts[:, None, None] * self.blurred_square(means)
+
+    def blurred_square(self, means: Any) -> Array:
+        """E[(ψ_k − centre)(ψ_k − centre)ᵀ] + ε I."""
+        offsets = means.mean - self.centre
+        blur = self.resolution * jnp.eye(len(self.centre))
+        return offsets[:, :, None] * offsets[:, None, :] + means.covariance + blur
+
+    def moments(self, statistics: Array) -> tuple[Array, Array, Array]:
+        """Unpack N_k, Σ_i ξ_ik y_i and Σ_i ξ_ik y_i y_iᵀ."""
+        size = len(self.centre) + 1
+        row, column = np.triu_indices(size)
+        position = np.empty((size, size), int)
+        position[row, column] = position[column, row] = np.arange(len(row))
+        square = statistics[:, position]
+        return square[:, 0, 0], square[:, 0, 1:], square[:, 1:, 1:]
+
+    def features(self, rows: Array) -> Array:
+        centred = rows - jnp.asarray(self.centre, rows.dtype)
+        padded = jnp.pad(centred, ((0, 0), (1, 0)), constant_values=1).T
+        row, column = np.triu_indices(len(padded))
+        return (padded[row] * padded[column]).T
+
+    def coefficients(self, q: Factors, truncation: int) -> Array:
+        size = len(self.centre)
+        means, wishart = q["means"], q["precision_trils"]
+        precisions = jnp.broadcast_to(wishart.mean, (truncation, size, size))
+        distance = (precisions * self.blurred_square(means)).sum((1, 2))
+        constant = (wishart.mean_log_det - size * LOG_2PI - distance) / 2
+        linear = jnp.matvec(precisions, means.mean - self.centre)
+        row, column = np.triu_indices(size)
+        quadratic = precisions[:, row, column] * np.where(row == column, -0.5, -1.0)
+        return jnp.concatenate([constant[:, None], linear, quadratic], 1)
+
+    def describe(self, q: Factors) -> dict[str, Array]:
+        means, tril = q["means"].mean, inverse_tril(q["precision_trils"].mean)
+        covariances = jnp.broadcast_to(tril @ tril.mT, (*means.shape, means.shape[1]))
+        return {"means": means, "covariances": covariances}
+
+
+class TiedGaussian(Gaussian):
+    """Gaussian components that share one full covariance."""
+
+    @property
+    def shared(self) -> tuple[str, ...]:
+        return ("precision_trils",)
+
+    def sample_precision_trils(self, truncation: int) -> Array:
+        import numpyro
+
+        tril = numpyro.sample("precision_trils", self.precision_prior(()).distribution())
+        return jnp.tile(tril, (truncation, 1, 1))
+
+    def factors(self, truncation: int) -> Factors:
+        return super().factors(truncation) | {"precision_trils": self.precision_prior(())}
+
+    def update_precisions(self, counts: Array, scatter: Array) -> Wishart:
+        return super().update_precisions(counts.sum(), scatter.sum(0))
+
+
+class PaperGaussian(Gaussian):
+    """The paper's family: ψ_k ~ N(0, I), Λ_k ~ Wishart(ν + 2, I) and q(ψ_k) = N(τ_k, I).
+
+    ``dof`` is ν + 2, and ν defaults to D. The fixed I adds about 1 to every component's variance,
+    so this family resolves only clusters that lie several units apart.
+    """
+
+    def scaled_to(self, rows: Any) -> Self:
+        dof = rows.shape[1] + 2 if self.dof is None else self.dof
+        unit = self.replace(centre=0.0, spread=1.0, variance=1 / dof, dof=dof)
+        return Gaussian.scaled_to(unit, rows)
+
+    def restrict(self, site: str, factor: Any) -> Any:
+        return UnitNormal(factor.mean) if site == "means" else factor
+
+
+class DiagonalGaussian(GaussianPriors):
+    """Gaussian components with independent columns. Features are 1, y and y² for each column."""
+
+    @property
+    def sites(self) -> tuple[str, str]:
+        """The names of the sites of the means and of the precisions."""
+        return "means", "precisions"
+
+    def priors(self) -> list[str]:
+        return [
+            f"{self.sites[0]} ~ Normal(centre, spread)",
+            f"{self.sites[1]} ~ Gamma(dof / 2, dof * variance / 2)",
+        ]
+
+    def sample(self, truncation: int) -> Likelihood:
+        import numpyro
+        import numpyro.distributions as dist
+
+        from .distributions import Columns, Penalised
+
+        with numpyro.plate("components", truncation):
+            means = numpyro.sample(
+                self.sites[0], dist.Normal(self.centre, self.spread**0.5).to_event(1)
+            )
+            precisions = numpyro.sample(
+                self.sites[1], dist.Gamma(self.dof / 2, self.dof * self.variance / 2).to_event(1)
+            )
+        blur = self.resolution * precisions / 2
+        return lambda z: Columns(Penalised(dist.Normal(means[z], precisions[z] ** -0.5), blur[z]))
+
+    def factors(self, truncation: int) -> Factors:
+        ones = jnp.ones((truncation, len(self.centre)))
+        return {
+            self.sites[0]: Normal(self.centre * ones, self.spread * ones),
+            self.sites[1]: Gamma(self.dof / 2 * ones, self.dof * self.variance / 2 * ones),
+        }
+
+    def update(self, site: str, q: Factors, statistics: Array) -> Any:
+        counts, sums, squares = jnp.split(statistics, 3, axis=1)
+        means, precisions = (q[name] for name in self.sites)
+        if site == self.sites[0]:
+            variance = 1 / (1 / self.spread + counts * precisions.mean)
+            return Normal(self.centre + variance * precisions.mean * sums, variance)
+        cross = sums * (means.mean - self.centre)
+        scatter = squares - 2 * cross + counts * self.blurred_square(means)
+        return Gamma((self.dof + counts) / 2, (self.dof * self.variance + scatter) / 2)
+
+    def blurred_square(self, means: Any) -> Array:
+        """E[(ψ_k − centre)²] + ε."""
+        return (means.mean - self.centre) ** 2 + means.variance + self.resolution
+
+    def features(self, rows: Array) -> Array:
+        known = ~jnp.isnan(rows)
+        centred = jnp.where(known, rows - jnp.asarray(self.centre, rows.dtype), 0)
+        return jnp.concatenate([known.astype(rows.dtype), centred, centred**2], 1)
+
+    def coefficients(self, q: Factors, truncation: int) -> Array:
+        means, precisions = (q[name] for name in self.sites)
+        distance = precisions.mean * self.blurred_square(means)
+        constant = (precisions.mean_log - LOG_2PI - distance) / 2
+        linear = precisions.mean * (means.mean - self.centre)
+        return jnp.concatenate([constant, linear, -precisions.mean / 2], 1)
+
+    def describe(self, q: Factors) -> dict[str, Array]:
+        means, precisions = (q[name].mean for name in self.sites)
+        return {"means": means, "covariances": jnp.eye(means.shape[1]) / precisions[:, None]}
