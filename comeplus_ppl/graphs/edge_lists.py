@@ -11,7 +11,7 @@ from .cells import NUMBER, as_ids, contains, is_whole, number_cells
 from .columns import Options, ambiguous_ends, choose_ends, choose_weight, named_ends, unused_note
 from .edges import Edges
 from .matrices import from_matrix, looks_like_adjacency
-from .splitting import WHITESPACE, comment_pattern, guess_delimiter, split_rows, split_table
+from .splitting import WHITESPACE, comment_pattern, choose_delimiter, split_rows, split_table
 from .table import Table, is_number, named_columns
 
 _UNEVEN_FIX = (
@@ -25,11 +25,11 @@ _WEIGHT_FIX = (
 _ATTRIBUTE_DICT = re.compile(r"^([^#{\n][^{\n]*[ \t,;])\{('.*)?\} *$", re.M)
 
 
-def read_edge_list(text: str, origin: str, options: Options) -> Edges:
+def read_edge_list(text: bytes, origin: str, options: Options) -> Edges:
     """Read a table with one edge in each row, or one that turns out to be a matrix."""
-    start = text[:10_000]
+    start = text[:10_000].decode(errors="ignore")
     if "{" in start and _ATTRIBUTE_DICT.search(start):
-        return _read_with_dicts(text, origin, options)
+        return _read_with_dicts(text.decode(), origin, options)
     table = split_table(text, origin, _is_usual_header, options.delimiter)
     if options.columns is None and (matrix := _as_matrix(table, forced=False)):
         return matrix
@@ -39,10 +39,12 @@ def read_edge_list(text: str, origin: str, options: Options) -> Edges:
     return _split_sides(edges) if re.match(r"% *bip\b", start) else edges
 
 
-def read_adjacency_list(text: str, origin: str, options: Options) -> Edges:
+def read_adjacency_list(text: bytes, origin: str, options: Options) -> Edges:
     """Read lines that each give a node and then its neighbours."""
-    comment, text = comment_pattern(text), text.replace("\t", " ")
-    delimiter = (options.delimiter or guess_delimiter(text, comment)).replace("\t", " ")
+    comment = comment_pattern(text)
+    delimiter = choose_delimiter(text, comment, options.delimiter)
+    if delimiter == "\t" and options.delimiter is None:  # as in "node<tab>one two"
+        delimiter = WHITESPACE
     index: dict[str, int] = {}
     sources: list[int] = []
     targets: list[int] = []
@@ -58,7 +60,7 @@ def read_adjacency_list(text: str, origin: str, options: Options) -> Edges:
     return Edges(origin, nodes, np.array(sources, np.int32), np.array(targets, np.int32))
 
 
-def read_text_matrix(text: str, origin: str, options: Options) -> Edges:
+def read_text_matrix(text: bytes, origin: str, options: Options) -> Edges:
     """Read a square table of weights, with or without the nodes' names around it."""
     edges = _as_matrix(split_table(text, origin, lambda _: False, options.delimiter), forced=True)
     if edges is None:
@@ -77,7 +79,7 @@ def _as_matrix(table: Table, forced: bool) -> Edges | None:
         table = replace(table.split_header()[1], columns=[cells[1:] for cells in table.columns[1:]])
     columns = range(len(table))
     is_certain = is_named or forced
-    if not is_certain and (table.widths or not all(map(is_number, table.row(0) + table.row(-1)))):
+    if not is_certain and (table.widths or min(map(table.numeric_share, columns)) < 1):
         return None
     matrix = np.column_stack([table.numbers(column, 0, "correct the matrix") for column in columns])
     if not (is_certain or looks_like_adjacency(matrix)):
@@ -98,8 +100,8 @@ def _read_with_dicts(text: str, origin: str, options: Options) -> Edges:
     is_weighted = entry.search(text) is not None
     if options.weight_name and not is_weighted:
         raise ValueError(f"{origin}: no edge has the attribute {options.weight_name!r}")
-    text = _ATTRIBUTE_DICT.sub(with_weight, text)
-    table = split_table(text, origin, lambda _: False, options.delimiter)
+    plain = _ATTRIBUTE_DICT.sub(with_weight, text).encode()
+    table = split_table(plain, origin, lambda _: False, options.delimiter)
     if len(table.columns) > 3:
         row = int(np.argmax(table.widths)) if table.widths else 0
         raise table.error(row, "names hold the separator; write the file with delimiter='\\t'")

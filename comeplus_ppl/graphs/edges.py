@@ -92,8 +92,7 @@ def _adjacency(
     n_nodes: int, sources: np.ndarray, targets: np.ndarray, weights: np.ndarray | None
 ) -> csr_array:
     """Build the symmetric matrix by one sort of 64-bit keys: (lower end, upper end, direction)."""
-    keys = np.minimum(sources, targets).astype(np.int64)
-    keys <<= 32
+    keys = np.left_shift(np.minimum(sources, targets), 32, dtype=np.int64)
     keys |= np.maximum(sources, targets) << 1 | (sources > targets)
     if weights is None:
         keys.sort()
@@ -101,22 +100,26 @@ def _adjacency(
     else:
         order = np.argsort(keys)
         keys, weights = keys[order], weights[order]
-    is_first = np.concatenate([[True], (keys[1:] ^ keys[:-1]) > 1])
-    if not is_first.all():
-        starts = np.flatnonzero(is_first)
-        keys, weights = keys[starts], _merge(weights, keys & 1 == 1, starts)
+    _merge_repeats(keys, weights)
     row_starts = np.searchsorted(keys, np.arange(n_nodes + 1) << 32).astype(np.int32)
     upper = csr_array((weights, keys.astype(np.int32) >> 1, row_starts), shape=(n_nodes, n_nodes))
+    upper.eliminate_zeros()
     return upper + upper.T
 
 
-def _merge(weights: np.ndarray, is_backward: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    """Return one weight for each run of edges that join the same pair.
+def _merge_repeats(keys: np.ndarray, weights: np.ndarray) -> None:
+    """In each run of sorted edges that join one pair, give the first its weight and the rest 0.
 
     Parallel edges add up, but a pair that weighs the same in both directions is one edge that
     was listed twice.
     """
+    repeats = np.concatenate([[False], (keys[1:] ^ keys[:-1]) <= 1, [False]])
+    members = np.flatnonzero(repeats[:-1] | repeats[1:])
+    is_first = ~repeats[members]
+    slots = 2 * (np.cumsum(is_first) - 1) + (keys[members] & 1)
+    n_runs = np.count_nonzero(is_first)
+    forward, backward = np.bincount(slots, weights[members], 2 * n_runs).reshape(-1, 2).T
+    weights[members] = 0
     with np.errstate(over="ignore", invalid="ignore"):  # the caller reports infinite sums
-        forward = np.add.reduceat(weights * ~is_backward, starts)
-        backward = np.add.reduceat(weights * is_backward, starts)
-        return np.where(np.isclose(forward, backward, atol=0), forward, forward + backward)
+        is_mirrored = np.isclose(forward, backward, atol=0)
+        weights[members[is_first]] = np.where(is_mirrored, forward, forward + backward)

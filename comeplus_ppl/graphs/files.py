@@ -44,26 +44,33 @@ def read_bytes(path: Path) -> bytes:
     return data
 
 
-def as_text(data: bytes, path: Path) -> str:
-    """Return UTF-8 text, or a workbook's first sheet as CSV, with \\n line ends, in form NFC."""
+def as_text(data: bytes, path: Path) -> bytes:
+    """Return UTF-8 text, or a workbook's first sheet as CSV, in form NFC with \\n line ends.
+
+    The text stays encoded, since Arrow parses it so and a large file would be copied twice.
+    """
     if data.startswith(ZIP_MAGIC):
         with blame(path, "not an Excel workbook; if it is an archive, unpack it"):
             data = _first_sheet(data).encode()
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     try:
-        text = data.decode("utf-8-sig")
+        text = (
+            data
+            if data.isascii()
+            else unicodedata.normalize("NFC", data.decode("utf-8-sig")).encode()
+        )
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise ValueError(f"{path}, line {line}: not UTF-8 text; save the file as UTF-8") from None
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
+    if b"\0" in text:
+        line = text.count(b"\n", 0, text.index(b"\0")) + 1
         raise ValueError(f"{path}, line {line}: has a NUL character; save it as plain UTF-8 text")
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return unicodedata.normalize("NFC", text)
+    return text
 
 
-def read_text(path: Path) -> str:
-    """Return a file's content as text."""
+def read_text(path: Path) -> bytes:
+    """Return a file's content as clean UTF-8 text."""
     return as_text(read_bytes(path), path)
 
 

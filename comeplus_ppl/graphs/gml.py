@@ -12,10 +12,10 @@ _TOKEN = re.compile(r'"[^"]*"|#.*|[\[\]\n"]|[^\s\[\]"]+')
 _ENTITY = re.compile(r"&#?\w{1,10};")
 
 
-def read_gml(text: str, origin: str, options: Options) -> Edges:
+def read_gml(text: bytes, origin: str, options: Options) -> Edges:
     """Read the nodes by ``label`` (or ``name``) and the edges by ``weight`` (or ``value``)."""
     graph = Declarations(origin, options.weight_name)
-    for line, path, values in _lists(text, graph):
+    for line, path, values in _lists(text.decode(), graph):
         if path == ["graph", "node"]:
             graph.add_node(line, values.get("id"), values.get("label", values.get("name")))
         elif path == ["graph", "edge"]:

@@ -43,11 +43,11 @@ def from_matrix(matrix: Any, origin: str, nodes: Sequence[Hashable] | None = Non
     return Edges(origin, ids, entries.row, entries.col, weights, directed)
 
 
-def read_matrix_market(text: str, path: Path) -> Edges:
+def read_matrix_market(text: bytes, path: Path) -> Edges:
     """Read a Matrix Market file, whose nodes are 1, 2, ..."""
     from scipy.io import mminfo, mmread
 
-    data = (re.sub(r"\A\s*%+ *MatrixMarket", "%%MatrixMarket", text, flags=re.I) + "\n").encode()
+    data = re.sub(rb"\A\s*%+ *MatrixMarket", b"%%MatrixMarket", text, flags=re.I) + b"\n"
     with blame(path, "not valid Matrix Market"):
         n_rows, n_columns, n_entries, *_ = mminfo(io.BytesIO(data))
     check_node_count(max(n_rows, n_columns), str(path))

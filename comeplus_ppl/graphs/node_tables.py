@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .cells import MISSING, as_ids
+from .cells import MISSING, as_ids, contains
 from .files import read_text
 from .matching import match_ids, spelling
 from .objects import is_instance
@@ -131,12 +131,10 @@ def _from_file(path: Path, nodes: Sequence[Hashable]) -> NodeTable:
         raise table.error(0, "each row must be a node and then its values; add the missing column")
     if table.delimiter == WHITESPACE and len(table.columns) > 2:
         table.check_even("separate cells with commas or tabs, or quote those that hold spaces")
-    first = table.row(0)
-    is_unnamed = first[0] in known or is_number(first[0])
-    if is_unnamed and not named_columns(first[1:], LABEL_NAMES | ID_NAMES):
-        names = [f"column {index}" for index in range(1, len(first) + 1)]
-    else:
+    if _has_header(table, known):
         names, table = table.split_header()
+    else:
+        names = [f"column {index + 1}" for index in range(len(table.columns))]
     cells = [column.to_pylist() for column in table.columns]
     has_row_names = not names[0] and cells[0] in (
         [str(row + start) for row in range(len(table))] for start in (0, 1)
@@ -157,6 +155,17 @@ def _from_file(path: Path, nodes: Sequence[Hashable]) -> NodeTable:
         [[None if cell in _BLANKS else cell for cell in cells[at]] for at in others],
         Table(table.origin, [table.columns[at] for at in others], table.lines, table.delimiter, []),
     )
+
+
+def _has_header(table: Table, known: set[str]) -> bool:
+    """A first row is data if it starts with a node or a number, or its last value recurs."""
+    first = table.row(0)
+    if first[0] not in known and (not first[0] or named_columns(first, ID_NAMES)):
+        return True
+    if first[-1] and contains(table.columns[-1][1:], first[-1]):
+        return False
+    is_named = bool(named_columns(first[1:], LABEL_NAMES | ID_NAMES))
+    return is_named or not (first[0] in known or is_number(first[0]))
 
 
 def _cell_ids(cells: list[str], known: set[str]) -> list[Hashable]:

@@ -11,11 +11,11 @@ _EDGE_SECTIONS = {"*edges", "*arcs", "*edgeslist", "*arcslist", "*matrix"}
 _DRAWING_OPTIONS = {"c", "l", "p", "w"}  # colour, label, pattern, width
 
 
-def read_pajek(text: str, origin: str, options: Options) -> Edges:
+def read_pajek(text: bytes, origin: str, options: Options) -> Edges:
     """Read the first network of a .net or .paj file."""
     graph = Declarations(origin, None)
     section, row = "", 0
-    for line, content in enumerate(text.split("\n"), 1):
+    for line, content in enumerate(text.decode().split("\n"), 1):
         tokens = [token.strip('"') for token in _TOKEN.findall(content)]
         if not tokens or tokens[0].startswith("%"):
             continue

@@ -1,23 +1,26 @@
 """From delimited text to columns of cells: separators, quotes, comments and titles."""
 
 import csv
+import io
 import re
 from array import array
 from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from .cells import to_numpy
 from .table import Table
 
 MAX_COLUMNS = 20_000
 WHITESPACE = " "
 _SAMPLE_ROWS = 100
 _MAX_TITLE_ROWS = 20
-_LINE = re.compile(r"[^\n]*\n|[^\n]+")
+_HASHTAG_TARGET = re.compile(r"#?\w[^\s,;]*[ \t,;]#\w")
 
 
 class Row(NamedTuple):
@@ -26,7 +29,7 @@ class Row(NamedTuple):
 
 
 def split_table(
-    text: str,
+    text: bytes,
     origin: str,
     is_header: Callable[[list[str]], bool],
     delimiter: str | None = None,
@@ -39,11 +42,7 @@ def split_table(
             default is the one that the first lines use.
     """
     comment = comment_pattern(text)
-    delimiter = delimiter or guess_delimiter(text, comment)
-    if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n\0':
-        raise ValueError(f"delimiter must be one ASCII character such as ',', not {delimiter!r}")
-    if delimiter == WHITESPACE:
-        text = text.replace("\t", " ")
+    delimiter = choose_delimiter(text, comment, delimiter)
     sample = list(islice(split_rows(text, origin, delimiter, comment), _SAMPLE_ROWS))
     if not sample:
         raise ValueError(f"{origin}: has no rows; check that it is the right file")
@@ -51,35 +50,42 @@ def split_table(
     notes = [f"the title above line {sample[n_titles].line} was skipped"] if n_titles else []
     sample = sample[n_titles:]
     first_line, width = sample[0].line, len(sample[0].cells)
-    above = sum(len(line[0]) for line in islice(_LINE.finditer(text), first_line - 1))
-    text = text[above:]
-    if text.startswith('"') and _has_row_names(sample):
-        text, width = f'""{delimiter}{text}', width + 1
+    text = text[sum(map(len, islice(io.BytesIO(text), first_line - 1))) :]
+    if text.startswith(b'"') and _has_row_names(sample):
+        text, width = f'""{delimiter}'.encode() + text, width + 1
 
     columns = _regular_columns(text, delimiter, width)
-    if columns is None and delimiter == "\t" and " " in text:  # a stray space in place of a tab
-        columns = _regular_columns(text.replace("\t", " "), WHITESPACE, width)
+    if columns is None and delimiter == "\t" and b" " in text:  # a stray space in place of a tab
+        columns = _regular_columns(text, WHITESPACE, width)
     if columns is not None:
         lines = range(first_line, first_line + len(columns[0]))
         return Table(origin, _without_empty_end(columns), lines, delimiter, notes)
-    text = "\n" * (first_line - 1) + text
-    n_comments = sum(1 for line in _LINE.finditer(text) if comment.match(line[0]))
+    n_comments = sum(1 for line in _lines(text) if comment.match(line))
     if n_comments:
         notes.append(f"comment lines among the rows were skipped: {n_comments:,}")
-    columns, numbers, widths = _padded_columns(split_rows(text, origin, delimiter, comment), origin)
+    rows = split_rows(text, origin, delimiter, comment, first_line)
+    columns, numbers, widths = _padded_columns(rows, origin)
     return Table(origin, _without_empty_end(columns), numbers, delimiter, notes, widths)
 
 
-def comment_pattern(text: str) -> re.Pattern[str]:
+def _lines(text: bytes) -> Iterator[str]:
+    return (line.decode().strip(" \n") for line in io.BytesIO(text))
+
+
+def comment_pattern(text: bytes) -> re.Pattern[str]:
     """Match comment lines. If hashtags occur as ids in the second column, they are no comments."""
-    has_hashtags = "#" in text and re.search(r"^#?\w[^\s,;]*[ \t,;]#\w", text[: 2**20], re.M)
-    return re.compile(r"[ \t]*(%|sep=.$|#" + (r"(?!\w))" if has_hashtags else ")"))
+    has_hashtags = b"#" in text and any(map(_HASHTAG_TARGET.match, islice(_lines(text), 10_000)))
+    return re.compile(r"\s*(%|sep=.?$|#" + (r"(?!\w))" if has_hashtags else ")"))
 
 
-def guess_delimiter(text: str, comment: re.Pattern[str]) -> str:
-    """Choose among tab, semicolon, comma and whitespace by the first lines."""
-    all_lines = (match[0].strip("\n ") for match in _LINE.finditer(text))
-    filled = (line for line in all_lines if line.strip() and not comment.match(line))
+def choose_delimiter(text: bytes, comment: re.Pattern[str], choice: str | None) -> str:
+    """Check the user's choice, or choose tab, semicolon, comma or whitespace by the first lines."""
+    if choice is not None:
+        choice = choice.replace("\\t", "\t")  # as a shell passes it
+        if len(choice) != 1 or not choice.isascii() or choice in '"\r\n\0':
+            raise ValueError(f"delimiter must be one ASCII character such as ',', not {choice!r}")
+        return choice
+    filled = (line for line in _lines(text) if line.strip() and not comment.match(line))
     lines = [re.sub(r'"[^"]*"', "x", line) for line in islice(filled, _SAMPLE_ROWS)]
     counts = {mark: sum(mark in line for line in lines) for mark in "\t;,"}
     mark = max(counts, key=counts.__getitem__)
@@ -93,16 +99,18 @@ def guess_delimiter(text: str, comment: re.Pattern[str]) -> str:
     return mark if 2 * counts[mark] >= len(lines) else WHITESPACE
 
 
-def split_rows(text: str, origin: str, delimiter: str, comment: re.Pattern[str]) -> Iterator[Row]:
+def split_rows(
+    text: bytes, origin: str, delimiter: str, comment: re.Pattern[str], first_line: int = 1
+) -> Iterator[Row]:
     """Yield the trimmed cells of each row that is neither empty nor a comment."""
     row_start = 0
 
     def lines() -> Iterator[str]:
         nonlocal row_start
-        for number, match in enumerate(_LINE.finditer(text), 1):
-            if row_start or not comment.match(match[0]):  # within quotes, # starts no comment
+        for number, line in enumerate(_lines(text), first_line):
+            if row_start or not comment.match(line):  # within quotes, # starts no comment
                 row_start = row_start or number
-                yield match[0].strip(" \n") + "\n"
+                yield (line.replace("\t", " ").strip() if delimiter == WHITESPACE else line) + "\n"
 
     try:
         for cells in csv.reader(lines(), delimiter=delimiter, skipinitialspace=True, strict=True):
@@ -137,30 +145,31 @@ def _has_row_names(rows: list[Row]) -> bool:
     return len(names) == len(body) and {len(cells) for cells in body} == {len(header) + 1}
 
 
-def _regular_columns(text: str, delimiter: str, width: int) -> list[pa.ChunkedArray] | None:
+def _regular_columns(text: bytes, delimiter: str, width: int) -> list[pa.ChunkedArray] | None:
     """The fast path, for text with one full row on each line. It gives None for any other."""
-    if '"' in text and (text.count('"') % 2 or (delimiter != WHITESPACE and ' "' in text)):
+    is_spaced, first_end = delimiter == WHITESPACE, text.find(b"\n")
+    has_quotes = text.find(b'"', first_end + 1) >= 0
+    if has_quotes and (text.count(b'"') % 2 or (not is_spaced and b' "' in text)):
         return None
-    if width > MAX_COLUMNS or any(mark in text and f"\n{mark}" in text for mark in "#%"):
+    if width > MAX_COLUMNS or any(mark in text and b"\n" + mark in text for mark in (b"#", b"%")):
         return None
-    ends_in_space = delimiter == WHITESPACE and text.partition("\n")[0].endswith(" ")
-    data = memoryview(text.encode())
-    end = len(data)
-    while data[end - 1] == ord("\n"):
-        end -= 1
+    if is_spaced:
+        text = text.replace(b"\t", b" ")
+    ends_in_space = is_spaced and text.endswith(b" ", 0, first_end)
+    if text.endswith(b"\n\n"):
+        text = text.rstrip(b"\n")
     try:
-        columns = _parse(data[: end + 1], delimiter, width + ends_in_space)
+        columns = _parse(text, delimiter, width + ends_in_space)
     except pa.ArrowInvalid:
         return None
-    if '"' in text and len(columns[0]) != text.rstrip("\n").count("\n") + 1:
+    if has_quotes and len(columns[0]) != text.count(b"\n", 0, -1) + 1:
         return None
-    if not text.isascii() or any(blank in text for blank in " \t" if blank != delimiter):
+    if not text.isascii() or any(blank.encode() in text for blank in " \t" if blank != delimiter):
         columns = [pc.utf8_trim_whitespace(column) for column in columns]
     # An empty cell here is an empty row, or a run of spaces that is one separator.
-    full = columns[:width] if delimiter == WHITESPACE else columns[:1]
-    if any(_length_range(column[1:])[0] == 0 for column in full):
+    if not all(_lengths(column)[1:].all() for column in columns[: width if is_spaced else 1]):
         return None
-    return None if ends_in_space and _length_range(columns[-1])[1] else columns
+    return None if ends_in_space and _lengths(columns[-1]).any() else columns
 
 
 def _padded_columns(rows: Iterator[Row], origin: str) -> tuple[list[pa.ChunkedArray], array, array]:
@@ -186,10 +195,10 @@ def _padded_columns(rows: Iterator[Row], origin: str) -> tuple[list[pa.ChunkedAr
     return columns, lines, widths
 
 
-def _parse(data: memoryview, delimiter: str, width: int) -> list[pa.ChunkedArray]:
+def _parse(text: bytes, delimiter: str, width: int) -> list[pa.ChunkedArray]:
     names = [str(index) for index in range(width)]
     return pyarrow.csv.read_csv(
-        pa.py_buffer(data),
+        pa.py_buffer(text),
         pyarrow.csv.ReadOptions(column_names=names, block_size=2**22),
         pyarrow.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False),
         pyarrow.csv.ConvertOptions(
@@ -198,12 +207,11 @@ def _parse(data: memoryview, delimiter: str, width: int) -> list[pa.ChunkedArray
     ).columns
 
 
-def _length_range(column: pa.ChunkedArray) -> tuple[int | None, int | None]:
-    lengths = pc.min_max(pc.binary_length(column)).as_py()
-    return lengths["min"], lengths["max"]
+def _lengths(column: pa.ChunkedArray) -> np.ndarray:
+    return to_numpy(pc.binary_length(column))
 
 
 def _without_empty_end(columns: list[pa.ChunkedArray]) -> list[pa.ChunkedArray]:
-    while len(columns) > 1 and not columns[-1][0].as_py() and not _length_range(columns[-1])[1]:
+    while len(columns) > 1 and not columns[-1][0].as_py() and not _lengths(columns[-1]).any():
         columns.pop()
     return columns

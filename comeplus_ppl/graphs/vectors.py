@@ -14,7 +14,7 @@ from .node_tables import ID_NAMES
 from .splitting import split_table
 from .table import Table, is_number, named_columns
 
-_WORD2VEC_START = re.compile(r"([0-9]{1,18}) ([0-9]{1,18}) *\n(.*)")
+_WORD2VEC_START = re.compile(rb"([0-9]{1,18}) ([0-9]{1,18}) *\n(.*)")
 
 
 class Vectors(NamedTuple):
@@ -35,7 +35,7 @@ def read_vectors(path: str | os.PathLike) -> Vectors:
     text = read_text(path)
     start = _WORD2VEC_START.match(text)
     if start and len(start[3].split()) == int(start[2]) + 1 > 2:
-        table, vectors = _read_word2vec(text, str(path), int(start[1]), int(start[2]))
+        table, vectors = _read_word2vec(text.decode(), str(path), int(start[1]), int(start[2]))
     else:
         table, vectors = _read_table(text, str(path))
     for row in np.flatnonzero(~np.isfinite(vectors.matrix).all(axis=1))[:1]:
@@ -80,7 +80,7 @@ def _read_word2vec(text: str, origin: str, n_rows: int, n_columns: int) -> tuple
     return table, Vectors(as_ids(names), np.array(rows))
 
 
-def _read_table(text: str, origin: str) -> tuple[Table, Vectors]:
+def _read_table(text: bytes, origin: str) -> tuple[Table, Vectors]:
     table = split_table(text, origin, lambda cells: bool(named_columns(cells, ID_NAMES)))
     names, table = table.split_header() if _has_header(table) else ([], table)
     id_columns = _id_columns(table, names)
