@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import jax
 import jax.numpy as jnp
 from jax import Array
-from jax.scipy.linalg import solve_triangular
 from jax.scipy.special import digamma, gammaln
+
+from .linalg import inverse_from_tril, log_det
 
 if TYPE_CHECKING:
     from numpyro.distributions import Distribution
@@ -172,8 +173,9 @@ class MultivariateNormal(NamedTuple):
         return self.scale_tril @ self.scale_tril.mT
 
     def kl(self, prior: "MultivariateNormal") -> Array:
-        shift = _solve(prior.scale_tril, (self.mean - prior.mean)[..., None])
-        return _scale_divergence(self.scale_tril, prior.scale_tril) + (shift**2).sum((-2, -1)) / 2
+        shift = self.mean - prior.mean
+        distance = (shift * jnp.matvec(inverse_from_tril(prior.scale_tril), shift)).sum(-1)
+        return _scale_divergence(self.scale_tril, prior.scale_tril) + distance / 2
 
     def draw(self, key: Array) -> Point:
         noise = jax.random.normal(key, self.mean.shape)
@@ -233,12 +235,12 @@ class Wishart(NamedTuple):
 
     @property
     def mean_log_det(self) -> Array:
-        return (digamma(self.halves) + jnp.log(2)).sum(-1) + _log_det(self.scale_tril)
+        return (digamma(self.halves) + jnp.log(2)).sum(-1) + log_det(self.scale_tril)
 
     def kl(self, prior: "Wishart") -> Array:
         shapes = gammaln(prior.halves) - gammaln(self.halves)
         shapes += (self.halves - prior.halves) * digamma(self.halves)
-        log_ratio = _log_det(self.scale_tril) - _log_det(prior.scale_tril)
+        log_ratio = log_det(self.scale_tril) - log_det(prior.scale_tril)
         scales = self.dof * _scale_divergence(self.scale_tril, prior.scale_tril)
         return shapes.sum(-1) + scales + (self.dof - prior.dof) * log_ratio / 2
 
@@ -250,7 +252,7 @@ class Wishart(NamedTuple):
         return self.at(self.scale_tril @ bartlett)
 
     def at(self, value: Array) -> Point:
-        return Point(value, value @ value.mT, mean_log_det=_log_det(value))
+        return Point(value, value @ value.mT, mean_log_det=log_det(value))
 
     def distribution(self) -> "Distribution":
         from .distributions import WishartCholesky
@@ -258,26 +260,12 @@ class Wishart(NamedTuple):
         return WishartCholesky(self.dof, scale_tril=self.scale_tril)
 
 
-def inverse_tril(matrix: Array) -> Array:
-    """The Cholesky factor of the inverse of a positive-definite matrix.
-
-    Reversing both axes turns Cholesky's factor into U with matrix = U Uᵀ and U upper triangular;
-    the answer is U⁻ᵀ.
-    """
-    upper = jnp.flip(jnp.linalg.cholesky(jnp.flip(matrix, (-2, -1))), (-2, -1))
-    return _solve(upper.mT, jnp.broadcast_to(jnp.eye(matrix.shape[-1]), matrix.shape))
-
-
-def _solve(tril: Array, right: Array) -> Array:
-    return solve_triangular(tril, right, lower=True)
-
-
-def _log_det(tril: Array) -> Array:
-    """log det(L Lᵀ)."""
-    return 2 * jnp.log(jnp.diagonal(tril, axis1=-2, axis2=-1)).sum(-1)
+def repeat(factor: Any, count: int) -> Any:
+    """``count`` copies of a factor, along a new first axis."""
+    return jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, (count, *jnp.shape(leaf))), factor)
 
 
 def _scale_divergence(tril: Array, prior_tril: Array) -> Array:
     """KL(N(0, L Lᵀ) ‖ N(0, L₀ L₀ᵀ))."""
-    trace = (_solve(prior_tril, tril) ** 2).sum((-2, -1))
-    return (trace - tril.shape[-1] - _log_det(tril) + _log_det(prior_tril)) / 2
+    trace = (inverse_from_tril(prior_tril) * (tril @ tril.mT)).sum((-2, -1))
+    return (trace - tril.shape[-1] - log_det(tril) + log_det(prior_tril)) / 2

@@ -8,7 +8,8 @@ import numpy as np
 from jax import Array
 
 from .blocks import Components, Likelihood
-from .factors import Factors, Gamma, MultivariateNormal, Normal, UnitNormal, Wishart, inverse_tril
+from .factors import Factors, Gamma, MultivariateNormal, Normal, UnitNormal, Wishart, repeat
+from .linalg import inverse_tril
 
 LOG_2PI = float(np.log(2 * np.pi))
 
@@ -86,18 +87,29 @@ class Gaussian(GaussianPriors):
         import numpyro
 
         with numpyro.plate("components", truncation):
-            return numpyro.sample("precision_trils", self.precision_prior(()).distribution())
+            return numpyro.sample("precision_trils", self.precision_prior.distribution())
 
-    def precision_prior(self, shape: tuple[int, ...]) -> Wishart:
-        scale_tril = jnp.diag((self.dof * self.variance) ** -0.5)
-        return Wishart(jnp.full(shape, self.dof), jnp.tile(scale_tril, (*shape, 1, 1)))
+    @property
+    def mean_prior(self) -> MultivariateNormal:
+        return MultivariateNormal(self.centre, jnp.diag(self.spread**0.5))
+
+    @property
+    def precision_prior(self) -> Wishart:
+        return Wishart(jnp.asarray(self.dof), jnp.diag((self.dof * self.variance) ** -0.5))
 
     def factors(self, truncation: int) -> Factors:
-        means = MultivariateNormal(
-            jnp.tile(self.centre, (truncation, 1)),
-            jnp.tile(jnp.diag(self.spread**0.5), (truncation, 1, 1)),
-        )
-        return {"means": means, "precision_trils": self.precision_prior((truncation,))}
+        priors = {"means": self.mean_prior, "precision_trils": self.precision_prior}
+        return {
+            site: prior if site in self.shared else repeat(prior, truncation)
+            for site, prior in priors.items()
+        }
+
+    def kl(self, q: Factors, truncation: int) -> dict[str, Array]:
+        """Against one copy of each prior, which spares K inversions."""
+        return {
+            "means": q["means"].kl(self.mean_prior),
+            "precision_trils": q["precision_trils"].kl(self.precision_prior),
+        }
 
     def update(self, site: str, q: Factors, statistics: Array) -> Any:
         if site == "means":
@@ -170,11 +182,8 @@ class TiedGaussian(Gaussian):
     def sample_precision_trils(self, truncation: int) -> Array:
         import numpyro
 
-        tril = numpyro.sample("precision_trils", self.precision_prior(()).distribution())
+        tril = numpyro.sample("precision_trils", self.precision_prior.distribution())
         return jnp.tile(tril, (truncation, 1, 1))
-
-    def factors(self, truncation: int) -> Factors:
-        return super().factors(truncation) | {"precision_trils": self.precision_prior(())}
 
     def update_precisions(self, counts: Array, scatter: Array) -> Wishart:
         return super().update_precisions(counts.sum(), scatter.sum(0))
