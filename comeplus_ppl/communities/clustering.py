@@ -1,0 +1,94 @@
+"""Proposals from the embedding: the mixture's sweep, split and merge at a coarse resolution.
+
+When every point is blurred by far more than a component's own spread, all components are round
+and of one size. A sweep is then a step of k-means, and the best merge is Ward's. These limits cost
+one matrix product at any K, and the edges judge what they propose.
+"""
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from ..embedding.smoothing import rescale
+from ..graphs.scores import indicator, renumber
+
+MOST_FRAGMENTS = 2048
+
+
+def centres_of(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    return indicator(labels).T @ points / np.bincount(labels)[:, None].astype(np.float32)
+
+
+def nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """The closest centre to each point, found in blocks that stay in the cache."""
+    rows = max(2**18 // len(centres), 64)
+    lifted = np.vstack([centres.T, -0.5 * np.einsum("ij,ij->i", centres, centres)])
+    points = np.pad(points, ((0, 0), (0, 1)), constant_values=1)
+    blocks = (points[start : start + rows] for start in range(0, len(points), rows))
+    return np.concatenate([(block @ lifted).argmax(axis=1) for block in blocks])
+
+
+def reassign(points: np.ndarray, labels: np.ndarray, sweeps: int) -> np.ndarray:
+    """Move each point to its nearest centre, repeatedly, but stop short of emptying a cluster."""
+    for _ in range(sweeps):
+        moved = nearest(points, centres_of(points, labels))
+        if np.count_nonzero(np.bincount(moved)) <= labels.max() or np.array_equal(moved, labels):
+            break
+        labels = moved
+    return labels
+
+
+def fragments(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Cut the points into more clusters than the edges are likely to support."""
+    count = min(len(points) // 3, int(6 * len(points) ** 0.5), MOST_FRAGMENTS)
+    sample = points[rng.permutation(len(points))[: 32 * count]]
+    centres = sample[:count]
+    for _ in range(3):
+        centres = centres_of(sample, renumber(nearest(sample, centres)))
+    return renumber(nearest(points, centres))
+
+
+def halves(points: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Tell on which side of its cluster's longest axis each point lies."""
+    members, offsets = indicator(labels).T, points - centres_of(points, labels)[labels]
+    positions = rng.standard_normal(len(points), np.float32)
+    for _ in range(8):  # power iteration, for all clusters at once
+        axes = rescale(members @ (offsets * positions[:, None]), 1.0)
+        positions = np.einsum("ij,ij->i", offsets, axes[labels])
+    return positions > 0
+
+
+def agglomerate(points: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Merge the clusters down to one by Ward's rule, weighting each by its size.
+
+    Returns:
+        (clusters − 1, 2) pairs of clusters whose groups are joined, and the rising cost of each.
+    """
+    sizes, centres = np.bincount(labels).astype(np.float32), centres_of(points, labels)
+    names, merges, costs = np.arange(len(sizes)), [np.zeros((0, 2), int)], [np.zeros(0)]
+    while len(names) > 1:
+        # Two groups that are each other's cheapest partner merge in any order (Murtagh 1983).
+        squares = np.einsum("ij,ij->i", centres, centres)
+        cost = (squares[:, None] + squares - 2 * centres @ centres.T) / (
+            1 / sizes[:, None] + 1 / sizes
+        )
+        np.fill_diagonal(cost, np.inf)
+        partner, own = cost.argmin(axis=1), np.arange(len(names))
+        kept = np.flatnonzero((partner[partner] == own) & (own < partner))
+        kept = kept if len(kept) else cost.min(axis=1).argmin(keepdims=True)  # rounding broke a tie
+        gone = partner[kept]
+        merges.append(np.column_stack([names[kept], names[gone]]))
+        costs.append(cost[kept, gone])
+        sizes[kept] += sizes[gone]
+        centres[kept] += (centres[gone] - centres[kept]) * (sizes[gone] / sizes[kept])[:, None]
+        names, sizes, centres = (
+            np.delete(array, gone, axis=0) for array in (names, sizes, centres)
+        )
+    order = np.argsort(np.concatenate(costs), kind="stable")
+    return np.concatenate(merges)[order], np.concatenate(costs)[order]
+
+
+def groups_after(merges: np.ndarray, n_clusters: int) -> np.ndarray:
+    """The group of each cluster once the given pairs are joined."""
+    pairs = coo_array((np.ones(len(merges)), tuple(merges.T)), shape=(n_clusters, n_clusters))
+    return connected_components(pairs, directed=False)[1]

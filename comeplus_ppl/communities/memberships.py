@@ -1,0 +1,92 @@
+"""From a rung of the ladder to each node's final probabilities."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from ..graphs.scores import indicator, renumber
+from .clustering import groups_after, reassign
+from .components import Components, Part
+from .observed import attribute_support, known_codes, seeded
+from .propagation import Beliefs, propagate
+from .sparse import each_entry, row_argmax, row_max, row_sums, thinned
+
+ROUNDS = 25
+CERTAIN = np.float32(1e4)
+"""The support, in nats, that a known label gives its community."""
+
+RUNNERS_UP = 16
+"""Probability that the beliefs leave unnamed goes to this many of the largest communities."""
+
+NEGLIGIBLE = 1e-4
+
+
+def memberships_from(
+    components: Components,
+    points: np.ndarray,
+    labels: np.ndarray,
+    finest: np.ndarray,
+    model: Any,
+    exact: bool,
+) -> csr_array:
+    """Refine a partition into sparse (nodes, communities) probabilities, the largest first.
+
+    Args:
+        components: The graph.
+        points: The embedding, as the mixture sees it.
+        labels: The partition.
+        finest: The ladder's finest partition, which the edges have refined already.
+        model: For its known labels and attributes.
+        exact: Keep every community, even one that the edges would dissolve.
+    """
+    known = known_codes(model, len(labels))
+    if exact and known.max() >= 0:
+        raise ValueError("known labels decide the number of communities; leave n_communities out")
+    divisions = []
+    for part in components.parts:
+        start = renumber(labels[part.nodes])
+        if start.max() + 1 != len(np.unique(finest[part.nodes])):
+            start = reassign(points[part.nodes], start, 10)
+        beliefs = _refine(part, start, known[part.nodes], model, exact)
+        divisions.append(completed(beliefs.probabilities, beliefs.rates.sizes))
+    memberships = components.assemble(divisions)
+    return components.tidy(_unite(memberships, known)) if known.max() >= 0 else memberships
+
+
+def _refine(part: Part, start: np.ndarray, known: np.ndarray, model: Any, exact: bool) -> Beliefs:
+    if known.max() >= 0:
+        start = seeded(part.edges.adjacency, start, known)
+    support, count = attribute_support(model, part.nodes), start.max() + 1
+    # A node's loyalty to its starting community doubles until no community is lost.
+    for loyalty in (0, *2.0 ** np.arange(-2, 20)):
+        bonus = indicator(start)
+        bonus.data = np.where(known >= 0, CERTAIN, np.float32(loyalty))
+        ratios, _ = support(indicator(start))
+        beliefs = propagate(part.edges, start, ROUNDS, bonus if ratios is None else bonus + ratios)
+        if not exact or len(np.unique(beliefs.labels)) == count:
+            break
+    return beliefs
+
+
+def completed(named: csr_array, sizes: np.ndarray) -> csr_array:
+    """Hand the probability that no neighbour named to the largest communities."""
+    largest = np.argsort(-sizes)[:RUNNERS_UP]
+    unnamed = 1 - row_sums(named)
+    rows = np.flatnonzero(unnamed > RUNNERS_UP * NEGLIGIBLE)
+    shares = (named[rows][:, largest].toarray() == 0) * sizes[largest].astype(np.float32)
+    shares *= (unnamed[rows] / np.maximum(shares.sum(axis=1), 1e-9))[:, None]
+    row, column = np.nonzero(shares)
+    spread = csr_array((shares[row, column], (rows[row], largest[column])), shape=named.shape)
+    total = (named + spread).astype(np.float64)
+    total.data += 1e-9 * total.indices / total.shape[1]  # no ties, so renumbering moves no label
+    return thinned(total, NEGLIGIBLE * each_entry(row_max(total), total))
+
+
+def _unite(memberships: csr_array, known: np.ndarray) -> csr_array:
+    """Make one community of all the nodes that share a known label, in whatever component."""
+    given = np.flatnonzero(known >= 0)
+    holders, labels = row_argmax(memberships[given]), renumber(known[given])
+    anchors = holders[np.unique(labels, return_index=True)[1]]
+    pairs = np.column_stack([anchors[labels], holders])
+    return memberships @ indicator(groups_after(pairs, memberships.shape[1]))

@@ -1,0 +1,54 @@
+"""The settings of embedding training."""
+
+from dataclasses import dataclass
+from numbers import Integral, Real
+
+# The least and greatest value of each setting.
+LIMITS = {
+    "dimensions": (2, 4096),
+    "num_walks": (1, 10_000),
+    "walk_length": (2, 1000),
+    "window_size": (1, 1000),
+    "negatives": (1, 100),
+    "rounds": (1, 1000),
+    "step_size": (1e-6, 1e6),
+    "alpha": (0.0, 1e6),
+    "beta": (0.0, 1.0),
+    "smoothing": (0, 1000),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Schedule:
+    """How the loss O1 + α·O2 + O3 is trained: DeepWalk first, then rounds of all three terms.
+
+    Attributes:
+        dimensions: The length of an embedding.
+        num_walks: Walks from each node in a pass over O2. Small graphs get more.
+        walk_length: Nodes on a walk.
+        window_size: The greatest distance along a walk at which two nodes are context.
+        negatives: Noise nodes for each pair.
+        rounds: Rounds of the closed loop after DeepWalk.
+        step_size: The largest gradient step.
+        alpha: α, the weight of O2 in each round. At 0 only DeepWalk trains O2.
+        beta: β, the weight of O3.
+        smoothing: Lazy random-walk steps that average each embedding with its neighbours'.
+    """
+
+    dimensions: int = 128
+    num_walks: int = 3
+    walk_length: int = 32
+    window_size: int = 10
+    negatives: int = 2
+    rounds: int = 1
+    step_size: float = 1000.0
+    alpha: float = 0.0
+    beta: float = 0.5
+    smoothing: int = 8
+
+    def __post_init__(self) -> None:
+        for name, (least, greatest) in LIMITS.items():
+            value, whole = getattr(self, name), isinstance(least, int)
+            if not (isinstance(value, Integral if whole else Real) and least <= value <= greatest):
+                kind = "a whole number" if whole else "a number"
+                raise ValueError(f"{name} is {value!r}; give {kind} from {least:g} to {greatest:g}")
