@@ -1,0 +1,170 @@
+"""From draws of the sites to what users ask of them: likelihoods, memberships and summaries."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from scipy import sparse
+from scipy.special import softmax
+
+from ..mixture.model import Rows
+from .data import Data, spans
+from .lapack import unbatched
+from .method import Inference
+from .sweeps import CHUNK, KEPT, NEGLIGIBLE
+from .target import Target, Values, bare, constrain
+
+if TYPE_CHECKING:
+    from .guide import Guide
+
+Draws = dict[str, np.ndarray]
+"""A (chain, draw, ...) array for each site or summary."""
+
+STORED = 2**26
+"""The most numbers that one fit's draws may hold: half a GiB."""
+
+AVERAGED = 200
+"""Draws that memberships are averaged over, where the size allows."""
+
+BLOCK = 2**22
+"""The most entries of a (draws, rows, K) array that are held at once."""
+
+
+def affordable(target: Target, wanted: int) -> int:
+    """How many of the wanted draws fit in `STORED`, with their means and covariances."""
+    size = target.reference[0].shape[1]
+    sites = sum(int(np.prod(shape)) for _, shape in target.layout().values())
+    return int(
+        np.clip(STORED // (sites + target.truncation * size * (size + 1)), 16, max(wanted, 16))
+    )
+
+
+def flatten(draws: Draws, most: int | None = None) -> Draws:
+    """One axis of draws in place of (chain, draw), evenly thinned to ``most``."""
+    chains, length = next(iter(draws.values())).shape[:2]
+    kept = np.linspace(0, chains * length - 1, min(most or chains * length, chains * length))
+    index = np.unravel_index(kept.round().astype(int), (chains, length))
+    return {name: array[index] for name, array in draws.items()}
+
+
+def log_joints(target: Target, values: Draws, data: Data) -> Iterator[np.ndarray]:
+    """log p(row i, z_i = k | draw) as (draws, n, K) blocks that cover the rows in order.
+
+    ``values`` has one axis of draws. A conjugate model takes the faster route through its features.
+    """
+    values = {site: values[site] for site in target.layout()}
+    count, exact = len(next(iter(values.values()))), not target.inexact()
+    size = int(np.clip(BLOCK // (count * target.truncation), 64, CHUNK))
+    prepared = _natural(target, values) if exact else jax.device_put(values)
+    for part, length in spans(len(data), size):
+        rows = data.take(part, size)
+        block = (_linear if exact else _declared)(target, prepared, rows)
+        yield np.asarray(block)[:, :length]
+
+
+@jax.jit
+def _natural(target: Target, values: Values) -> tuple[Array, ...]:
+    """Each draw's log weights, and the coefficients of each likelihood's features."""
+    model, factors = target.model, target.model.factors(target.truncation)
+
+    def one(draw: Values) -> tuple[Array, ...]:
+        points = {site: factors[site].at(value) for site, value in draw.items()}
+        tables = (block.coefficients(points, target.truncation) for block in model.likelihoods)
+        return model.weights.expected_log_weights(points), *tables
+
+    return jax.lax.map(one, values)
+
+
+@jax.jit
+def _linear(target: Target, natural: tuple[Array, ...], rows: Rows) -> Array:
+    log_weights, *tables = natural
+    total = log_weights.ravel()
+    for block, table, observed in zip(target.model.likelihoods, tables, rows, strict=False):
+        stacked = table.reshape(log_weights.size, -1)
+        total += block.expected_log_likelihood(stacked, observed.astype(float))
+    return total.reshape(-1, *log_weights.shape).swapaxes(0, 1)
+
+
+@jax.jit
+def _declared(target: Target, values: Values, rows: Rows) -> Array:
+    rows = tuple(array.astype(float) for array in rows)
+    return jax.lax.map(lambda draw: target.log_joint(draw, rows), values)
+
+
+@jax.jit
+def summaries(target: Target, values: Values) -> Values:
+    """Each draw's normalised ``weights``, and its components' ``means`` and ``covariances``.
+
+    A location and a scale matrix stand in for moments, which heavy tails may not have.
+    """
+
+    def one(draw: Values) -> Values:
+        log_weights, components = target.mixture(draw)
+        family, shape = bare(components), (target.truncation, target.reference[0].shape[1])
+        means = jnp.broadcast_to(family.loc if hasattr(family, "loc") else family.mean, shape)
+        if hasattr(family, "scale_tril"):
+            covariances = family.scale_tril @ family.scale_tril.mT
+        else:
+            variances = family.scale**2 if hasattr(family, "df") else family.variance
+            covariances = jnp.eye(shape[1]) * jnp.broadcast_to(variances, shape)[:, None]
+        covariances = jnp.broadcast_to(covariances, (*shape, shape[1]))
+        return {"weights": jax.nn.softmax(log_weights), "means": means, "covariances": covariances}
+
+    return jax.lax.map(unbatched(one), values)
+
+
+def from_draws(
+    target: Target, data: Data, sites: Draws, stats: Draws, converged: bool, **trace: Any
+) -> Inference:
+    """The result of label-aligned draws: memberships are their mean conditional probabilities."""
+    shape = next(iter(sites.values())).shape[:2]
+    found = jax.device_get(summaries(target, flatten(sites)))
+    samples = {name: array.reshape(*shape, *array.shape[1:]) for name, array in found.items()}
+    work = len(data) * target.truncation * data.rows[0].shape[1] ** 2
+    averaged = flatten(sites, int(np.clip(2e11 // work, 20, AVERAGED)))
+    parts = [_largest(softmax(block, 2).mean(0)) for block in log_joints(target, averaged, data)]
+    responsibilities = sparse.vstack(parts, format="csr")
+    return Inference(
+        responsibilities, converged, samples=samples | sites, sample_stats=stats, **trace
+    )
+
+
+def _largest(shares: np.ndarray) -> sparse.csr_array:
+    floor = np.sort(shares, 1)[:, -KEPT:][:, :1]
+    kept = np.where((shares >= floor) & (shares > NEGLIGIBLE), shares, 0)
+    return sparse.csr_array(kept / kept.sum(1, keepdims=True))
+
+
+def variational_draws(target: Target, q: "Guide", seed: int) -> tuple[Draws, Draws]:
+    """Independent draws from a guide as one chain, and their ``log_q`` over the sites' values."""
+    keys = jax.random.split(jax.random.key(seed), affordable(target, 1000))
+    values, log_q = jax.tree.map(lambda a: np.asarray(a)[None], _draw(target, q, keys))
+    return values, {"log_q": log_q}
+
+
+@jax.jit
+def _draw(target: Target, q: "Guide", keys: Array) -> tuple[Values, Array]:
+    import numpyro.distributions as dist
+
+    def one(key: Array) -> tuple[Values, Array]:
+        factors = q.declared | q.automatic
+        families = {site: factor.distribution() for site, factor in factors.items()}
+        parts = zip(families.items(), jax.random.split(key, len(families)), strict=True)
+        drawn = {site: family.sample(part) for (site, family), part in parts}
+        log_q = sum(families[site].log_prob(value).sum() for site, value in drawn.items())
+        free = {site: drawn.pop(site) for site in q.automatic}
+        values = constrain(target, free, drawn)
+        for site, prior in target.priors(values).items():
+            if site in free:
+                log_q -= (
+                    dist.biject_to(prior.support)
+                    .log_abs_det_jacobian(free[site], values[site])
+                    .sum()
+                )
+        return values, log_q
+
+    return jax.lax.map(unbatched(one), keys)

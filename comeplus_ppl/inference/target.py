@@ -1,0 +1,178 @@
+"""A model as the methods that work on values see it: its sites, its prior and its likelihood."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpyro.distributions as dist
+from jax import Array
+from numpyro import handlers
+from numpyro.primitives import Messenger
+
+from ..mixture.blocks import Components, Weights
+from ..mixture.factors import Factors
+from ..mixture.model import Model, Rows
+from .data import Data
+from .lapack import unbatched
+
+Values = dict[str, Array]
+"""A value for each of some sample sites."""
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Target:
+    """A `Model` or `Program` with K components. It is a pytree, so it can be passed into `jit`."""
+
+    model: Any
+    reference: Rows
+    """The rows that the priors are declared with: all for a function, which may scale to them."""
+    truncation: int = field(metadata={"static": True})
+
+    @classmethod
+    def of(cls, model: Any, data: Data, truncation: int) -> "Target":
+        count = 1 if isinstance(model, Model) else None
+        return cls(model, tuple(jnp.asarray(r[:count], float) for r in data.rows), truncation)
+
+    def sample_prior(self) -> Values:
+        """Declare every site but the observed mixture, and return the latent values."""
+        with handlers.block(hide_fn=_is_likelihood), handlers.trace() as trace:
+            self.model.marginal(self.reference, self.truncation)
+        return {name: site["value"] for name, site in trace.items() if _is_latent(site)}
+
+    def priors(self, values: Values | None = None) -> dict[str, dist.Distribution]:
+        """Each latent site's distribution, given values of its parents or else a draw of them."""
+        seeded = handlers.substitute(handlers.seed(self.sample_prior, 0), data=values or {})
+        with handlers.block():
+            trace = handlers.trace(seeded).get_trace()
+        return {name: site["fn"] for name, site in trace.items() if _is_latent(site)}
+
+    def layout(self) -> dict[str, tuple[type, tuple[int, ...]]]:
+        """The class of each latent site's prior and the shape of its value. Nothing is computed."""
+        found = {}
+
+        def record(target: Target) -> None:
+            for name, prior in target.priors().items():
+                found[name] = type(bare(prior)), prior.shape()
+
+        jax.eval_shape(record, self)
+        return found
+
+    def factors(self) -> Factors:
+        """The shapes of the guide factors that the blocks declare."""
+        if not isinstance(self.model, Model):
+            return {}
+        return jax.eval_shape(lambda model: model.factors(self.truncation), self.model)
+
+    def inexact(self) -> list[str]:
+        """The sites, or else the blocks, that have no exact update. Empty for conjugate models."""
+        factors = self.factors()
+        if (sites := [s for s in self.layout() if s not in factors]) or not factors:
+            return sites
+        return [type(block).__name__ for block in self.model.blocks if not has_expectations(block)]
+
+    def mixture(self, values: Values) -> tuple[Array, dist.Distribution]:
+        """The K log weights, and the distribution of a vector in each component."""
+        if not isinstance(self.model, Model):
+            found = self.model.mixture(values, self.reference, self.truncation)
+            own = hasattr(found, "log_weights")
+            logs = found.log_weights if own else jnp.log(found.mixing_distribution.probs)
+            return logs, found.component_distribution
+        with handlers.block(), handlers.substitute(data=values):
+            log_weights = self.model.weights.sample(self.truncation)
+            likelihood = self.model.components.sample(self.truncation)
+        return log_weights, likelihood(jnp.arange(self.truncation))
+
+    @unbatched
+    def log_joint(self, values: Values, rows: Rows) -> Array:
+        """log p(row i, z_i = k | the sites' values), of shape (n, K)."""
+        if isinstance(self.model, Model):
+            return self.model.log_joint(values, rows, self.truncation)
+        log_weights, components = self.mixture(values)
+        return log_weights + components.log_prob(rows[0][:, None])
+
+
+class Unconstrained(Messenger):
+    """Set sites from unconstrained coordinates, scoring them by their density in those."""
+
+    def __init__(self, free: Values):
+        self.free = free
+        super().__init__()
+
+    def process_message(self, msg: dict[str, Any]) -> None:
+        if msg["type"] != "sample" or msg["name"] not in self.free:
+            return
+        prior, free = msg["fn"], self.free[msg["name"]]
+        transform = dist.biject_to(prior.support)
+        value = transform(free)
+        if isinstance(beta := bare(prior), dist.Beta):
+            # At a small concentration π rounds to 1, and log(1 − π) must come from the logit.
+            a, b = beta.concentration1, beta.concentration0
+            kernel = a * jax.nn.log_sigmoid(free) + b * jax.nn.log_sigmoid(-free)
+            log_density = (kernel - jax.scipy.special.betaln(a, b)).sum()
+        else:
+            jacobian = transform.log_abs_det_jacobian(free, value)
+            log_density = prior.log_prob(value).sum() + jacobian.sum()
+        msg.update(value=value, fn=dist.Delta(value, log_density, value.ndim), cond_indep_stack=[])
+        msg.update(is_observed=True, unconstrained=True)
+
+
+def sample_values(target: Target, free: Values) -> Values:
+    """Declare the prior with some sites set from unconstrained coordinates; return all values."""
+    with Unconstrained(free):
+        return target.sample_prior()
+
+
+def constrain(target: Target, free: Values, fixed: Values | None = None) -> Values:
+    """The sites' values for unconstrained coordinates, beside the ``fixed`` values of the rest."""
+    with handlers.block(), handlers.substitute(data=fixed or {}):
+        return sample_values(target, free)
+
+
+def draw_prior(target: Target, key: Array) -> Values:
+    """One draw of every latent site."""
+    with handlers.block(), handlers.seed(rng_seed=key):
+        return target.sample_prior()
+
+
+def unconstrain(target: Target, values: Values) -> Values:
+    """The inverse of `constrain`."""
+    priors = target.priors(values)
+    return {name: dist.biject_to(priors[name].support).inv(values[name]) for name in priors}
+
+
+@jax.jit
+def prior_scales(target: Target) -> tuple[Values, Values]:
+    """The median and spread of each unconstrained coordinate under the prior."""
+    keys = jax.random.split(jax.random.key(0), 64)
+    draws = jax.lax.map(unbatched(lambda key: unconstrain(target, draw_prior(target, key))), keys)
+    ranked = {name: jnp.sort(values, 0) for name, values in draws.items()}
+    spreads = {name: (values[53] - values[10]) / 2 for name, values in ranked.items()}
+    return {name: values[32] for name, values in ranked.items()}, spreads
+
+
+def has_expectations(block: Any) -> bool:
+    """Whether a block gives its expected log weights or log likelihood in closed form."""
+    if isinstance(block, Weights):
+        return type(block).expected_log_weights is not Weights.expected_log_weights
+    return type(block).coefficients is not Components.coefficients
+
+
+def bare(distribution: Any) -> Any:
+    """A distribution without the wrappers that plates, ``to_event`` and our blocks add."""
+    while not isinstance(distribution, dist.TransformedDistribution):
+        inner = getattr(distribution, "base_dist", getattr(distribution, "base", None))
+        if inner is None:
+            break
+        distribution = inner
+    return distribution
+
+
+def _is_latent(site: dict[str, Any]) -> bool:
+    return site["type"] == "sample" and (not site["is_observed"] or "unconstrained" in site)
+
+
+def _is_likelihood(site: dict[str, Any]) -> bool:
+    observed = site["type"] == "sample" and not _is_latent(site)
+    return observed and (site["name"] == "x" or hasattr(bare(site["fn"]), "component_log_probs"))
