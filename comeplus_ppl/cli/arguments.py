@@ -1,0 +1,163 @@
+"""The command's arguments. An option left out is None, so that the library's default holds."""
+
+from argparse import Action, ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from pathlib import Path
+from typing import Any, NoReturn
+
+METHODS = {"cavi": "CAVI", "svi": "SVI", "nuts": "NUTS", "gibbs": "Gibbs"}
+COVARIANCES = {"full": "Gaussian", "tied": "TiedGaussian", "diagonal": "DiagonalGaussian"}
+EXAMPLES = {"karate": "karate_club_graph", "les-miserables": "les_miserables_graph"}
+SCHEDULE = {
+    "dimensions": "the length of an embedding",
+    "walk_length": "nodes on a walk",
+    "num_walks": "walks from each node",
+    "window_size": "the greatest distance along a walk at which nodes are context",
+}
+
+
+class Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"comeplus: error: {message}; see {self.prog} --help\n")
+
+
+class Version(Action):
+    def __call__(self, parser: ArgumentParser, *_: Any, **__: Any) -> NoReturn:
+        from importlib.metadata import version
+
+        print("comeplus", version("comeplus_ppl"))
+        parser.exit()
+
+
+def parser() -> Parser:
+    main = Parser("comeplus", description="Find a graph's communities and embed its nodes (ComE+).")
+    main.add_argument("--version", action=Version, nargs=0, help="show the version and exit")
+    main.set_defaults(quiet=False)
+    commands = main.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str) -> Parser:
+        return commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.")
+
+    fit = command("fit", "find the communities and embeddings of a graph")
+    _add_graph(fit, "GRAPH", "an edge list or another graph file")
+    _add_run(fit)
+    fit.add_argument("--communities", type=int, metavar="K", help="exactly K; default: inferred")
+    fit.add_argument(
+        "--checkpoint", type=Path, metavar="FILE", help="save training; resume from it"
+    )
+    more = fit.add_argument_group("further outputs")
+    more.add_argument("--word2vec", action="store_true", help="embeddings.txt, for gensim")
+    more.add_argument("--graphml", action="store_true", help="communities.graphml, for Gephi")
+    more.add_argument(
+        "--gexf", action="store_true", help="communities.gexf, with colours and layout"
+    )
+    _add_model(fit, one_method=True)
+    _add_embedding(fit)
+    _add_reader(fit)
+
+    mixture = command("mixture", "cluster existing vectors")
+    mixture.add_argument("input", type=Path, metavar="VECTORS", help=".npy, word2vec text or CSV")
+    _add_run(mixture)
+    count = mixture.add_mutually_exclusive_group()
+    count.add_argument("--communities", type=int, metavar="K", help="at most K; default: inferred")
+    count.add_argument("--truncation", type=int, metavar="T", help="components to start with")
+    _add_model(mixture, one_method=True)
+
+    compare = command("compare", "run several inference methods on one problem")
+    _add_graph(compare, "INPUT", "a graph file, a saved fit, or vectors")
+    _add_run(compare, needs_out=False)
+    compare.add_argument("--vectors", action="store_true", help="INPUT is a table of vectors")
+    compare.add_argument(
+        "--methods", type=_methods, metavar="A,B", help=f"two or more of {', '.join(METHODS)}"
+    )
+    compare.add_argument("--truncation", type=int, metavar="T", help="components to start with")
+    _add_model(compare, one_method=False)
+    _add_embedding(compare)
+    _add_reader(compare)
+
+    predict = command("predict", "place new nodes without fitting again")
+    predict.add_argument("fit", type=Path, metavar="FIT", help="a fit's folder, or its fit.npz")
+    predict.add_argument("input", type=Path, metavar="EDGES", help="the edges of the new nodes")
+    _add_output(predict, needs_out=True)
+    predict.add_argument("--model", type=Path, metavar="FILE", help="as given to the fit")
+    _add_reader(predict)
+
+    evaluate = command("evaluate", "score communities against known labels")
+    evaluate.add_argument(
+        "result", type=Path, metavar="RESULT", help="a fit's folder, its fit.npz, or a CSV table"
+    )
+    evaluate.add_argument("labels", type=Path, metavar="LABELS", help="a file of node,label rows")
+    evaluate.add_argument("--column", metavar="NAME", help="the column of LABELS to use")
+    evaluate.add_argument("--model", type=Path, metavar="FILE", help="as given to the fit")
+    return main
+
+
+def given(arguments: Namespace, *names: str) -> dict[str, Any]:
+    """Those of the options that the user set."""
+    return {name: value for name in names if (value := getattr(arguments, name)) is not None}
+
+
+def _add_graph(command: Parser, name: str, description: str) -> None:
+    source = command.add_mutually_exclusive_group(required=True)
+    source.add_argument("input", type=Path, nargs="?", metavar=name, help=description)
+    source.add_argument("--example", choices=EXAMPLES, help="a built-in graph")
+
+
+def _add_output(command: Parser, needs_out: bool) -> None:
+    command.add_argument(
+        "--out", type=Path, required=needs_out, metavar="DIR", help="the folder for the results"
+    )
+    command.add_argument("--quiet", action="store_true", help="print only warnings and errors")
+
+
+def _add_run(command: Parser, needs_out: bool = True) -> None:
+    _add_output(command, needs_out)
+    command.add_argument("--seed", type=_seed, default=0, metavar="N", help="default: 0")
+
+
+def _add_model(command: Parser, one_method: bool) -> None:
+    group = command.add_argument_group("model")
+    if one_method:
+        group.add_argument("--method", type=str.lower, choices=METHODS, help="default: cavi")
+    kind = group.add_mutually_exclusive_group()
+    kind.add_argument("--covariance", choices=COVARIANCES, help="of each community's Gaussian")
+    kind.add_argument("--model", type=Path, metavar="FILE", help="Python that defines `model`")
+    group.add_argument("--labels", type=Path, metavar="FILE", help="known labels of some nodes")
+    group.add_argument("--attributes", type=Path, metavar="FILE", help="a table of node attributes")
+
+
+def _add_embedding(command: Parser) -> None:
+    group = command.add_argument_group("embedding")
+    group.add_argument("--preset", choices=["paper"], help="the published schedule and settings")
+    for name, description in SCHEDULE.items():
+        group.add_argument(f"--{name.replace('_', '-')}", type=int, metavar="N", help=description)
+
+
+def _add_reader(command: Parser) -> None:
+    group = command.add_argument_group("reading, where the file is ambiguous")
+    group.add_argument("--format", help="edgelist, adjlist, matrix, gml, graphml, pajek, mtx, ...")
+    group.add_argument(
+        "--columns",
+        type=lambda text: text.split(","),
+        metavar="A,B",
+        help="the source and the target, by name or by number from 1",
+    )
+    weight = group.add_mutually_exclusive_group()
+    weight.add_argument("--weight", metavar="NAME", help="the column or attribute with the weights")
+    weight.add_argument(
+        "--unweighted", dest="weight", action="store_const", const=False, help="ignore weights"
+    )
+    group.add_argument("--header", action=BooleanOptionalAction, help="the first row holds names")
+    group.add_argument("--delimiter", metavar="CHAR", help="the character between cells")
+
+
+def _seed(text: str) -> int:
+    if not (text.isdecimal() and int(text) < 2**32):
+        raise ArgumentTypeError(f"{text!r} is not a whole number from 0 to {2**32 - 1}")
+    return int(text)
+
+
+def _methods(text: str) -> list[str]:
+    names = text.lower().replace(",", " ").split()
+    if not names or not METHODS.keys() >= set(names):
+        raise ArgumentTypeError(f"{text!r} is not a list of {', '.join(METHODS)}")
+    return names

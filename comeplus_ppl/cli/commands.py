@@ -1,0 +1,182 @@
+"""One function for each command. Each takes the parsed arguments and returns what to print."""
+
+import zipfile
+from argparse import Namespace
+from collections.abc import Hashable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import comeplus_ppl as cp
+
+from ..communities.gaussians import default_method
+from ..communities.observed import with_node_data
+from ..graphs.matching import spelling
+from ..graphs.vectors import read_vectors
+from ..mixture.program import as_model
+from ..reporting import evaluation, saving, writers
+from ..reporting.findings import counted
+from ..reporting.report import write_report
+from ..reporting.summary import as_text
+from . import folder, inputs
+from .arguments import given
+
+COMMUNITIES, EMBEDDINGS, SAVED_FIT = "communities.csv", "embeddings.npy", "fit.npz"
+
+# For each flag: its file, the file's writer, and the format that must hold the names.
+FURTHER_OUTPUTS = {
+    "word2vec": ("embeddings.txt", writers.write_word2vec, "word2vec text"),
+    "graphml": ("communities.graphml", writers.write_graphml, "XML"),
+    "gexf": ("communities.gexf", writers.write_gexf, "XML"),
+}
+PREDICTIONS: folder.Writers = {
+    "new_nodes.csv": writers.write_communities,
+    "new_embeddings.npy": writers.write_embeddings,
+}
+RELATED = (EMBEDDINGS, *(name for name, *_ in FURTHER_OUTPUTS.values()), *PREDICTIONS)
+
+
+def fit(arguments: Namespace) -> str:
+    further = [output for flag, output in FURTHER_OUTPUTS.items() if getattr(arguments, flag)]
+    outputs = _usual_outputs(arguments.example or arguments.input.name)
+    outputs |= {EMBEDDINGS: writers.write_embeddings} | {name: write for name, write, _ in further}
+    folder.check(arguments, outputs)
+    graph = inputs.graph(arguments)
+    saving.plain(graph.nodes)
+    for format in ("CSV", *(format for *_, format in further)):
+        writers.names_for(format, graph.nodes)
+    if arguments.checkpoint:
+        arguments.checkpoint.parent.mkdir(parents=True, exist_ok=True)
+    result = _fit_graph(
+        graph,
+        arguments,
+        n_communities=arguments.communities,
+        method=inputs.method(arguments.method),
+        checkpoint=arguments.checkpoint,
+    )
+    return f"{as_text(result)}\n\n{folder.write(arguments.out, outputs, result, RELATED)}"
+
+
+def mixture(arguments: Namespace) -> str:
+    outputs = _usual_outputs(arguments.input.name)
+    folder.check(arguments, outputs)
+    ids, vectors = read_vectors(arguments.input)
+    model = _mixture_model(arguments, ids)
+    if arguments.communities is not None:
+        if arguments.communities < 1 or not isinstance(model, cp.Model):
+            raise ValueError("--communities needs K of at least 1, and a model made of blocks")
+        model = model.replace(weights=cp.Dirichlet(arguments.communities))
+    result = cp.fit_mixture(
+        vectors,
+        inputs.method(arguments.method) or default_method(model),
+        model,
+        nodes=None if isinstance(ids, range) else ids,
+        progress=not arguments.quiet,
+        **given(arguments, "truncation", "seed"),
+    )
+    return f"{as_text(result)}\n\n{folder.write(arguments.out, outputs, result, RELATED)}"
+
+
+def compare(arguments: Namespace) -> str:
+    outputs: folder.Writers = {
+        "comparison.csv": lambda found, path: found.table.to_csv(path),
+        "elbo.png": _write_elbo_plot,
+    }
+    if arguments.out:
+        folder.check(arguments, outputs)
+    path, options = arguments.input, given(arguments, "truncation", "seed")
+    if arguments.methods:
+        options["methods"] = list(map(inputs.method, arguments.methods))
+    if path and _is_saved(path):
+        if unused := given(arguments, "covariance", "labels", "attributes"):
+            raise ValueError(f"{path}: a saved fit has its model; leave out --{min(unused)}")
+        problem, read = _load(path, arguments), "a saved fit"
+    elif path and (arguments.vectors or _holds_vectors(path)):
+        ids, problem = read_vectors(path)
+        options["model"] = _mixture_model(arguments, ids)
+        read = "{:,} vectors in {:,} dimensions".format(*problem.shape)
+    else:
+        problem = _fit_graph(inputs.graph(arguments), arguments)
+        read = f"a graph of {problem.graph.summary()}"
+    found = cp.compare(problem, progress=not arguments.quiet, **options)
+    written = f"\n\n{folder.write(arguments.out, outputs, found)}" if arguments.out else ""
+    return f"Read {read}\n\n{found!r}{written}"
+
+
+def predict(arguments: Namespace) -> str:
+    folder.check(arguments, PREDICTIONS)
+    fitted = _load(arguments.fit, arguments)
+    if not isinstance(fitted, cp.Fit):
+        raise ValueError(f"{arguments.fit}: is a mixture without a graph; use `comeplus fit` first")
+    new = fitted.predict(arguments.input, **inputs.reader_options(arguments))
+    text = f"Placed {counted(len(new.nodes), 'new node')}; confidence {new.confidence.mean():.2f}"
+    if apart := np.count_nonzero(new.labels >= fitted.n_communities):
+        text += f"; {apart:,} with no path to a fitted node, in new communities"
+    return f"{text}\n{folder.write(arguments.out, PREDICTIONS, new)}"
+
+
+def evaluate(arguments: Namespace) -> str:
+    path = arguments.result / COMMUNITIES if arguments.result.is_dir() else arguments.result
+    if _is_saved(path):
+        saved = _load(path, arguments)
+        nodes, communities = list(map(spelling, saved.nodes)), saved.labels
+    else:
+        nodes, communities = evaluation.read_communities(path)
+    scores = evaluation.evaluate(nodes, communities, arguments.labels, arguments.column)
+    return "\n".join(
+        f"{name:<13}{value:{'d' if isinstance(value, int) else '.4f'}}"
+        for name, value in scores.items()
+    )
+
+
+def _usual_outputs(title: str) -> folder.Writers:
+    return {
+        "report.html": partial(write_report, title=title),
+        COMMUNITIES: writers.write_communities,
+        "community_table.csv": writers.write_table,
+        SAVED_FIT: saving.save,
+    }
+
+
+def _fit_graph(graph: cp.Graph, arguments: Namespace, **options: Any) -> cp.Fit:
+    settings = inputs.settings(arguments)
+    model = inputs.model(arguments, weights=cp.StickBreaking(settings.rho))
+    options |= given(arguments, "seed", "labels", "attributes")
+    return cp.fit(graph, model=model, settings=settings, progress=not arguments.quiet, **options)
+
+
+def _mixture_model(arguments: Namespace, ids: Sequence[Hashable]) -> Any:
+    model = as_model(inputs.model(arguments))
+    return with_node_data(model, ids, arguments.labels, arguments.attributes)
+
+
+def _is_saved(path: Path) -> bool:
+    """Whether this is a fit's folder or file. Other zip archives are matrices or workbooks."""
+    if not zipfile.is_zipfile(path):
+        return path.is_dir() or path.name == SAVED_FIT
+    return zipfile.Path(path, saving.DESCRIPTION).exists()
+
+
+def _holds_vectors(path: Path) -> bool:
+    """Whether a table starts with fractions, unlike an edge list, and is no square matrix."""
+    try:
+        matrix = read_vectors(path).matrix
+    except ValueError:
+        return False
+    return len(matrix) != matrix.shape[1] > 1 and bool(np.any(matrix[:1000, :2] % 1))
+
+
+def _load(path: Path, arguments: Namespace) -> Any:
+    return saving.load(
+        path / SAVED_FIT if path.is_dir() else path, inputs.model_in(arguments.model)
+    )
+
+
+def _write_elbo_plot(comparison: Any, path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure((7, 4.5), layout="constrained")
+    comparison.plot(figure.subplots())
+    figure.savefig(path, dpi=150)

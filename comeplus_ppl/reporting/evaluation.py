@@ -1,0 +1,59 @@
+"""Scoring a table of communities against known labels."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+
+from ..graphs.files import read_text
+from ..graphs.labels import read_labels
+from ..graphs.node_tables import ID_NAMES, LABEL_NAMES
+from ..graphs.splitting import split_table
+from ..graphs.table import named_columns
+from .writers import as_cell, from_cell
+
+
+def read_communities(path: Path) -> tuple[list[str], list[str]]:
+    """The nodes and communities of a communities.csv, or of any table that starts with those."""
+    table = split_table(read_text(path), str(path), lambda row: bool(named_columns(row, ID_NAMES)))
+    if len(table.columns) < 2:
+        raise table.error(0, "each row must be a node and its community; add the missing column")
+    id_columns = named_columns(table.row(0), ID_NAMES)
+    label_columns = named_columns(table.row(0), LABEL_NAMES)
+    if id_columns or label_columns:
+        _, table = table.split_header()
+    cells = table.columns[(id_columns or [0])[0]].to_pylist()
+    communities = table.columns[(label_columns or [1])[0]].to_pylist()
+    if "" in communities:
+        raise table.error(communities.index(""), "the community is missing; add it")
+    first_rows: dict[str, int] = {}
+    for row, cell in enumerate(cells):
+        if first_rows.setdefault(cell, row) != row:
+            raise table.error(row, f"the node {cell!r} has a row already; keep one")
+    return list(map(from_cell, cells)), communities
+
+
+def evaluate(
+    nodes: list[str], communities: list[str], labels: str | os.PathLike, column: str | None = None
+) -> dict[str, float]:
+    """Counts and scores of agreement, over the nodes that have a label."""
+    from sklearn import metrics
+
+    # The labels may be another communities.csv, in which some names have an apostrophe.
+    names = set(nodes)
+    aliased = [row for row, node in enumerate(nodes) if as_cell(node) not in names]
+    codes = read_labels(
+        labels, nodes + [as_cell(nodes[row]) for row in aliased], column=column
+    ).codes
+    known = codes[: len(nodes)]
+    known[aliased] = np.maximum(known[aliased], codes[len(nodes) :])
+    truth, found = known[known >= 0], np.unique(communities, return_inverse=True)[1][known >= 0]
+    return {
+        "nodes": len(nodes),
+        "labelled": len(truth),
+        "labels": len(np.unique(truth)),
+        "communities": len(np.unique(found)),
+        "AMI": float(metrics.adjusted_mutual_info_score(truth, found)),
+        "NMI": float(metrics.normalized_mutual_info_score(truth, found)),
+        "ARI": float(metrics.adjusted_rand_score(truth, found)),
+    }

@@ -1,0 +1,136 @@
+"""What a result says, and how far to trust it, in plain words."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..communities.result import Fit
+from ..communities.sparse import row_max
+from .results import Result, posterior_of
+
+SURE = 0.9
+"""A node is placed firmly if its community has at least this probability."""
+
+
+class Finding(NamedTuple):
+    """One sentence or two on a topic. A ``caution`` marks something that the user should weigh."""
+
+    topic: str
+    text: str
+    caution: bool = False
+
+
+def counted(number: int, noun: str) -> str:
+    plural = noun.removesuffix("y") + "ies" if noun.endswith("y") else noun + "s"
+    return f"{number:,} {noun if number == 1 else plural}"
+
+
+def noun_for(result: Result) -> str:
+    return "node" if isinstance(result, Fit) else "point"
+
+
+def headline(result: Result) -> str:
+    """The number of communities, or that there are none."""
+    nodes = counted(len(result.labels), noun_for(result))
+    if isinstance(result, Fit) and _undivided(result) and _as_chosen(result):
+        beyond = f" beyond the {result.n_communities:,} connected components"
+        return f"No communities{beyond * (result.n_communities > 1)} among {nodes}"
+    return f"{counted(result.n_communities, 'community')} among {nodes}"
+
+
+def findings(result: Result) -> list[Finding]:
+    if not isinstance(result, Fit):
+        shape = "{:,} points in {:,} dimensions".format(*result.vectors.shape)
+        return [Finding("Read", shape), _sizes(result), _confidence(result), _inference(result)]
+    dimensions = result.embeddings.shape[1]
+    return [
+        Finding("Read", result.graph.summary()),
+        _sizes(result),
+        _structure(result),
+        *([] if _undivided(result) else [_confidence(result)]),
+        _ladder(result),
+        Finding("Embedding", f"{dimensions} dimensions, seed {result.seed}"),
+        _inference(result),
+    ]
+
+
+def _undivided(fit: Fit) -> bool:
+    return not fit.conductance.any()
+
+
+def _as_chosen(fit: Fit) -> bool:
+    return fit.n_communities == fit.ladder.default
+
+
+def _sizes(result: Result) -> Finding:
+    count, sizes = posterior_of(result).n_communities, np.bincount(result.labels)
+    if count <= 6:
+        text = ", ".join(f"{size:,}" for size in sizes[:count])
+    else:
+        text = f"{sizes[0]:,} down to {sizes[count - 1]:,}, median {np.median(sizes[:count]):,.0f}"
+    if len(small := sizes[count:]):
+        text += (
+            f" in {counted(count, 'main community')}; apart from those, "
+            f"{counted(len(small), 'small connected component')} with "
+            f"{counted(small.sum(), 'node')}, each numbered as a community"
+        )
+    return Finding("Sizes", text)
+
+
+def _structure(fit: Fit) -> Finding:
+    if _undivided(fit):
+        verdict = "the edges support no division" if _as_chosen(fit) else "no component is divided"
+        return Finding("Modularity", f"{abs(fit.modularity):.3f}; {verdict}")
+    inside = fit.quotient.inside.sum() / fit.quotient.volumes.sum()
+    weight = "edge weight lies" if fit.graph.reading.weighted else "edges lie"
+    text = (
+        f"{fit.modularity:.3f}; {inside:.0%} of the {weight} inside communities, where chance "
+        f"would put {inside - fit.modularity:.0%}"
+    )
+    return Finding("Modularity", text)
+
+
+def _confidence(result: Result) -> Finding:
+    confidence = row_max(result.sparse_memberships)
+    doubtful, noun = np.count_nonzero(confidence < SURE), noun_for(result)
+    text = f"{confidence.mean():.2f} on average; "
+    if not doubtful:
+        return Finding("Confidence", text + f"every {noun} is at least {SURE:.0%} sure")
+    text += (
+        f"{counted(doubtful, noun)} {'is' if doubtful == 1 else 'are'} less than {SURE:.0%} sure"
+    )
+    if many := bool(doubtful > len(confidence) / 4):
+        text += ", so use the probabilities and not only the labels"
+    return Finding("Confidence", text, many)
+
+
+def _ladder(fit: Fit) -> Finding:
+    counts = [rung.n_communities for rung in fit.ladder.rungs]
+    if len(counts) == 1:
+        text = f"one rung, of {counted(counts[0], 'community')}"
+    else:
+        text = f"from {counts[0]:,} communities down to {counts[-1]:,}"
+    if len(counts) > 1 or not _as_chosen(fit):
+        text += f"; the graph favours {fit.ladder.default:,}, and fit.at(K) takes another"
+    return Finding("Ladder", text)
+
+
+def _inference(result: Result) -> Finding:
+    posterior = posterior_of(result)
+    text, steps = posterior.method, len(posterior.elbo)
+    if posterior.converged:
+        text += " converged"
+    else:
+        text += " did not converge"
+    if samples := posterior.inference.samples:
+        chains, draws = samples["weights"].shape[:2]
+        text += f" with {counted(chains, 'chain')} of {counted(draws, 'draw')}"
+    elif steps == 1 and isinstance(result, Fit):
+        text += " in one exact update, given the memberships"
+    elif steps:
+        text += f" in {counted(steps, 'step')}"
+    if steps:
+        text += f"; ELBO {posterior.elbo[-1]:,.1f}"
+    if not posterior.converged:
+        text += "; run it for longer before you rely on the posterior"
+    return Finding("Mixture", text, not posterior.converged)

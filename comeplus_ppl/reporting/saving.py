@@ -1,0 +1,175 @@
+"""A fit or a posterior in one versioned file: a zip archive of JSON and .npy members."""
+
+import json
+import math
+import os
+import zipfile
+from collections.abc import Hashable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+from scipy.sparse import csr_array
+
+from ..communities.ladder import Ladder, Rung
+from ..communities.result import Fit
+from ..communities.settings import Settings
+from ..communities.sparse import row_argmax
+from ..files import replacing
+from ..graphs.files import blame
+from ..graphs.graph import Graph, Reading
+from ..inference.posterior import Posterior
+from ..inference.storage import Arrays, from_arrays, to_arrays
+
+FORMAT, VERSION = "comeplus", 1
+DESCRIPTION, NODES = "description.json", "nodes.json"
+DAMAGED = "not a saved fit, or a damaged one; save or copy it again"
+_CSR_PARTS = ("data", "indices", "indptr")
+
+
+def save(result: Fit | Posterior, path: str | os.PathLike) -> None:
+    """Write one file that `load` reads back. A failure leaves an earlier file whole."""
+    posterior = result.posterior if isinstance(result, Fit) else result
+    description, arrays = to_arrays(posterior)
+    description = {"format": FORMAT, "version": VERSION, "posterior": description}
+    arrays = {f"posterior/{name}": array for name, array in arrays.items()}
+    if isinstance(result, Fit):
+        description["fit"], more = _take_apart(result)
+        arrays |= more
+    ids = result.nodes if isinstance(result, Fit) else result.ids
+    texts = {DESCRIPTION: description, NODES: None if ids is None else plain(ids)}
+    with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+        for name, value in texts.items():
+            archive.writestr(zipfile.ZipInfo(name), json.dumps(value, default=np.generic.item))
+        for name, array in arrays.items():
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array, allow_pickle=False)
+
+
+def load(path: str | os.PathLike, model: Any = None) -> Any:
+    """Read back the `Fit` or `Posterior` that was saved. No code in the file is ever run.
+
+    Args:
+        path: The file.
+        model: The model of the fit, if it was a NumPyro function or had blocks of your own.
+    """
+    path = Path(path)
+    description, nodes, arrays = _read(path)
+    try:
+        if "fit" in description:
+            return _put_together(description, arrays, nodes, model)
+        return from_arrays(description["posterior"], _under("posterior/", arrays), model, nodes)
+    except (LookupError, TypeError, AttributeError) as error:
+        raise ValueError(f"{path}: {DAMAGED} ({error!r})") from error
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from error
+
+
+def plain(nodes: Sequence[Hashable]) -> list[Any]:
+    """Ids as values that JSON gives back equal, or a refusal."""
+    if set(map(type, nodes)) <= {int, str}:
+        return list(nodes)
+    found = []
+    for given in nodes:
+        node = given.item() if isinstance(given, np.number | np.str_ | np.bool_) else given
+        if isinstance(node, tuple):
+            found.append(plain(node))
+        elif type(node) in (int, str, bool) or (type(node) is float and math.isfinite(node)):
+            found.append(node)
+        else:
+            raise ValueError(
+                f"the node id {given!r} is a {type(given).__name__}, which a saved fit cannot "
+                "hold; relabel the nodes with strings, numbers or tuples of them"
+            )
+    return found
+
+
+def _hashable(node: Any) -> Hashable:
+    return tuple(map(_hashable, node)) if type(node) is list else node
+
+
+def _take_apart(fit: Fit) -> tuple[dict[str, Any], Arrays]:
+    description = {
+        "seed": fit.seed,
+        "settings": asdict(fit.settings),
+        "reading": asdict(fit.graph.reading),
+        "n_communities": fit.n_communities,
+        "default_rung": fit.ladder.default,
+    }
+    arrays = {
+        "embeddings": fit.embeddings,
+        "axes": fit.axes,
+        "ladder/finest": fit.ladder.finest,
+        "ladder/merges": fit.ladder.merges,
+        "ladder/rungs": np.array(fit.ladder.rungs, float),
+    }
+    for name, matrix in (
+        ("adjacency", fit.graph.adjacency),
+        ("memberships", fit.sparse_memberships),
+    ):
+        arrays |= {f"{name}/{part}": getattr(matrix, part) for part in _CSR_PARTS}
+    return description, arrays
+
+
+def _put_together(description: dict[str, Any], arrays: Arrays, nodes: Any, model: Any) -> Fit:
+    saved = description["fit"]
+
+    def matrix(name: str, width: int) -> csr_array:
+        parts = tuple(arrays[f"{name}/{part}"] for part in _CSR_PARTS)
+        found = csr_array(parts, shape=(len(nodes), width))
+        found.check_format()
+        return found
+
+    graph = Graph(nodes, matrix("adjacency", len(nodes)), Reading(**saved["reading"]))
+    memberships = matrix("memberships", saved["n_communities"])
+    rungs = [Rung(int(count), *scores) for count, *scores in arrays["ladder/rungs"].tolist()]
+    ladder = Ladder(arrays["ladder/finest"], arrays["ladder/merges"], saved["default_rung"], rungs)
+    # The posterior covers the first communities, so its rows are the nodes with the lowest labels.
+    lowest = np.argsort(row_argmax(memberships), kind="stable")[: len(arrays["posterior/vectors"])]
+    ids = [nodes[row] for row in np.sort(lowest).tolist()]
+    posterior = from_arrays(description["posterior"], _under("posterior/", arrays), model, ids)
+    settings, embeddings, axes = Settings(**saved["settings"]), arrays["embeddings"], arrays["axes"]
+    return Fit(graph, settings, saved["seed"], embeddings, axes, memberships, ladder, posterior)
+
+
+def _under(prefix: str, arrays: Arrays) -> Arrays:
+    return {name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)}
+
+
+def _read(path: Path) -> tuple[dict[str, Any], list[Hashable] | None, Arrays]:
+    """The description, ids and arrays, each checked against the archive's checksum."""
+    with blame(path, "cannot read the file"):
+        file = path.open("rb")
+    with file:
+        with blame(path, DAMAGED):
+            archive = zipfile.ZipFile(file)
+        _check_size(path, sum(member.file_size for member in archive.filelist))
+        with blame(path, DAMAGED):
+            description = json.loads(archive.read(DESCRIPTION))
+            format, version = description["format"], int(description["version"])
+        if format != FORMAT:
+            raise ValueError(f"{path}: {DAMAGED}")
+        if version > VERSION:
+            raise ValueError(
+                f"{path}: has format version {version}, and this release reads up to {VERSION}; "
+                "upgrade comeplus_ppl"
+            )
+        with blame(path, DAMAGED):
+            ids = json.loads(archive.read(NODES))
+            arrays = {
+                name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name))
+                for name in archive.namelist()
+                if name.endswith(".npy")
+            }
+            return description, ids and list(map(_hashable, ids)), arrays
+
+
+def _check_size(path: Path, size: int) -> None:
+    memory = psutil.virtual_memory().total
+    if size > memory:
+        raise ValueError(
+            f"{path}: holds {size / 2**30:,.0f} GiB and the machine has {memory / 2**30:,.0f}; "
+            "load it on a larger one"
+        )

@@ -1,0 +1,104 @@
+"""The table of communities."""
+
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from ..communities.result import Fit
+from ..communities.sparse import each_entry, row_max, row_sums, with_data
+from .results import Result, clouds_of, once_for_each, ranks_within, squared_distances
+
+COVERAGE = 0.9
+"""The probability in every interval and ellipse."""
+
+CENTRAL_MEMBERS = 5
+
+
+class Communities(NamedTuple):
+    """One entry for each community, the largest first.
+
+    Attributes:
+        size: The nodes whose most probable community it is.
+        expected_size: The sum of all nodes' probabilities p of belonging to it.
+        size_low, size_high: A 90% interval around that, from the variance Σ p (1 − p).
+        confidence: Its members' mean probability.
+        conductance: Its cut over the smaller side's volume. NaN without a graph.
+        nearest: The community with the closest centre in the embedding, or −1 for a community
+            that is alone in its connected component.
+        central_members: Those with the most edge weight inside it. Without a graph, those closest
+            to its centre.
+    """
+
+    size: np.ndarray
+    expected_size: np.ndarray
+    size_low: np.ndarray
+    size_high: np.ndarray
+    confidence: np.ndarray
+    conductance: np.ndarray
+    nearest: np.ndarray
+    central_members: list[list[Hashable]]
+
+
+def community_table(result: Result) -> Any:
+    """A DataFrame with a row for each community, and the columns of `Communities`."""
+    import pandas as pd
+
+    table = pd.DataFrame(communities_of(result)._asdict()).rename_axis("community")
+    table["nearest"] = table["nearest"].astype("Int64").mask(table["nearest"] < 0)
+    table["central_members"] = table["central_members"].map(list)
+    return table if isinstance(result, Fit) else table.drop(columns="conductance")
+
+
+@once_for_each
+def communities_of(result: Result) -> Communities:
+    memberships, labels, count = result.sparse_memberships, result.labels, result.n_communities
+    sizes, shares = np.bincount(labels), memberships.data
+    expected = np.bincount(memberships.indices, shares, count)
+    variances = np.bincount(memberships.indices, np.maximum(shares * (1 - shares), 0), count)
+    margins = ndtri((1 + COVERAGE) / 2) * np.sqrt(variances)
+    low, high = (
+        np.clip([expected - margins, expected + margins], 0, len(labels)).round().astype(int)
+    )
+    confidence = np.bincount(labels, row_max(memberships)) / sizes
+    conductance = result.conductance if isinstance(result, Fit) else np.full(count, np.nan)
+    nearest, central = _nearest(result, conductance != 0), _central_members(result)
+    return Communities(sizes, expected, low, high, confidence, conductance, nearest, central)
+
+
+@once_for_each
+def centrality_ranks(result: Result) -> np.ndarray:
+    """Each node's place in its community, 0 for the most central."""
+    labels = result.labels
+    if isinstance(result, Fit):
+        edges = result.graph.adjacency
+        short = labels.astype(np.int32)
+        inside = each_entry(short, edges) == short[edges.indices]
+        return ranks_within(labels, -row_sums(with_data(edges, edges.data * inside)))
+    clouds, distances = clouds_of(result), np.empty(len(labels))
+    for community, members in enumerate(clouds.members):
+        distances[members] = clouds.measure(community, lambda rows: np.sum(rows**2, axis=1))
+    return ranks_within(labels, distances)
+
+
+def _central_members(result: Result) -> list[list[Hashable]]:
+    ranks = centrality_ranks(result)
+    rows = np.flatnonzero(ranks < CENTRAL_MEMBERS)
+    rows = rows[np.argsort(ranks[rows], kind="stable")]
+    found: list[list[Hashable]] = [[] for _ in range(result.n_communities)]
+    for row, label in zip(rows.tolist(), result.labels[rows].tolist(), strict=True):
+        found[label].append(result.nodes[row])
+    return found
+
+
+def _nearest(result: Result, has_neighbour: np.ndarray) -> np.ndarray:
+    centres, nearest = clouds_of(result).centres, np.full(result.n_communities, -1)
+    candidates = np.flatnonzero(has_neighbour[: len(centres)])
+    if len(candidates) > 1:
+        centres = centres[candidates]
+        for some in np.array_split(np.arange(len(centres)), -(-len(centres) // 512)):
+            distances = squared_distances(centres[some], centres)
+            distances[np.arange(len(some)), some] = np.inf
+            nearest[candidates[some]] = candidates[distances.argmin(axis=1)]
+    return nearest

@@ -1,0 +1,172 @@
+"""Results as CSV, .npy, word2vec text, GraphML and GEXF. A failed write changes no file."""
+
+import os
+import re
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from html import escape
+from itertools import chain
+
+import numpy as np
+from scipy.sparse import triu
+
+from ..communities.prediction import Prediction
+from ..communities.result import Fit
+from ..communities.sparse import row_max
+from ..files import replacing
+from .maps import colours_of, graph_map
+from .results import CHUNK, Result
+from .tables import communities_of
+
+Destination = str | os.PathLike
+
+_FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
+_NUMBER = re.compile(r"[-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]|^[\s#%]|\s$')
+_REFUSED = {
+    "CSV": r"[\0\ud800-\udfff]",
+    "word2vec text": r"[\s\0\ud800-\udfff]|^$",
+    "XML": r"[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]",
+}
+
+
+def as_cell(name: str) -> str:
+    """Put an apostrophe before a name that a spreadsheet would run as a formula."""
+    return f"'{name}" if _FORMULA.match(name) and not _NUMBER.fullmatch(name) else name
+
+
+def from_cell(cell: str) -> str:
+    """The inverse of `as_cell`."""
+    return cell[1:] if as_cell(cell[1:]) == cell else cell
+
+
+def names_for(format: str, nodes: Sequence[Hashable]) -> list[str]:
+    """Ids as text, or a refusal if "CSV", "word2vec text" or "XML" cannot hold them."""
+    names = list(map(str, nodes))
+    if set(map(type, nodes)) == {int}:
+        return names
+    for name in filter(re.compile(_REFUSED[format]).search, names):
+        other = "rename it" if format == "CSV" else "use communities.csv with embeddings.npy"
+        raise ValueError(f"{format} cannot hold the node name {name!r}; {other}")
+    if len(set(names)) < len(names):
+        first: dict[str, Hashable] = {}
+        for name, node in zip(names, nodes, strict=True):
+            if first.setdefault(name, node) is not node:
+                raise ValueError(
+                    f"{format} cannot tell the nodes {first[name]!r} and {node!r} apart; rename one"
+                )
+    return names
+
+
+def write_communities(result: Result | Prediction, path: Destination) -> None:
+    """Write ``node,community,probability`` for every node, in the order of ``nodes``."""
+    names = names_for("CSV", result.nodes)
+    cells = (name if name.isalnum() else _quoted(as_cell(name)) for name in names)
+    rows = zip(cells, _each(result.labels), _each(row_max(result.sparse_memberships)), strict=True)
+    _write(path, ["node,community,probability\n"], map("%s,%d,%.6g\n".__mod__, rows))
+
+
+def write_table(result: Result, path: Destination) -> None:
+    """Write the table of communities as CSV. Central members are separated by " | "."""
+    table = communities_of(result)
+    columns = {"community": list(range(result.n_communities))} | table._asdict()
+    for name in ("expected_size", "confidence", "conductance"):
+        columns[name] = columns[name].round(4)
+    columns["nearest"] = ["" if other < 0 else other for other in table.nearest]
+    columns["central_members"] = [
+        _quoted(as_cell(" | ".join(map(str, members)))) for members in table.central_members
+    ]
+    if not isinstance(result, Fit):
+        del columns["conductance"]
+    rows = chain([columns], zip(*columns.values(), strict=True))
+    _write(path, (",".join(map(str, row)) + "\n" for row in rows))
+
+
+def write_embeddings(result: Fit | Prediction, path: Destination) -> None:
+    """Write the embeddings as .npy, with rows in the order of ``nodes``."""
+    with replacing(path) as draft, draft.open("wb") as file:
+        np.save(file, result.embeddings)
+
+
+def write_word2vec(result: Fit | Prediction, path: Destination) -> None:
+    """Write the embeddings as text that gensim reads back exactly."""
+    names, (count, dimensions) = names_for("word2vec text", result.nodes), result.embeddings.shape
+    line = "%s" + " %.9g" * dimensions + "\n"
+    rows = zip(names, _each(result.embeddings), strict=True)
+    _write(path, [f"{count} {dimensions}\n"], (line % (name, *vector) for name, vector in rows))
+
+
+def write_graphml(fit: Fit, path: Destination) -> None:
+    """Write the graph with each node's community and probability."""
+    names = _xml_names(fit)
+    head = (
+        '<?xml version="1.0" encoding="UTF-8"?>\n'
+        '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n'
+        '<key id="community" for="node" attr.name="community" attr.type="int"/>\n'
+        '<key id="probability" for="node" attr.name="probability" attr.type="double"/>\n'
+        '<key id="weight" for="edge" attr.name="weight" attr.type="double"/>\n'
+        '<graph edgedefault="undirected">\n'
+    )
+    nodes = (
+        f'<node id="{name}"><data key="community">{label}</data>'
+        f'<data key="probability">{share:.6g}</data></node>\n'
+        for name, label, share in zip(names, _each(fit.labels), _each(fit.confidence), strict=True)
+    )
+    edges = (
+        f'<edge source="{names[a]}" target="{names[b]}"><data key="weight">{weight}</data></edge>\n'
+        for a, b, weight in _edges(fit)
+    )
+    _write(path, [head], nodes, edges, ["</graph>\n</graphml>\n"])
+
+
+def write_gexf(fit: Fit, path: Destination) -> None:
+    """As `write_graphml`, and with the report's colours and layout, which Gephi shows at once."""
+    names, points = _xml_names(fit), 20 * graph_map(fit).points
+    tints = ['r="{}" g="{}" b="{}"'.format(*bytes.fromhex(each[1:])) for each in colours_of(fit)]
+    head = (
+        '<?xml version="1.0" encoding="UTF-8"?>\n'
+        '<gexf xmlns="http://www.gexf.net/1.2draft" version="1.2"'
+        ' xmlns:viz="http://www.gexf.net/1.2draft/viz">\n'
+        '<graph defaultedgetype="undirected">\n<attributes class="node">\n'
+        '<attribute id="0" title="community" type="integer"/>\n'
+        '<attribute id="1" title="probability" type="double"/>\n'
+        "</attributes>\n<nodes>\n"
+    )
+    rows = zip(names, _each(fit.labels), _each(fit.confidence), _each(points), strict=True)
+    nodes = (
+        f'<node id="{name}" label="{name}"><attvalues><attvalue for="0" value="{label}"/>'
+        f'<attvalue for="1" value="{share:.6g}"/></attvalues><viz:color {tints[label]}/>'
+        f'<viz:position x="{point.real:.1f}" y="{point.imag:.1f}" z="0"/></node>\n'
+        for name, label, share, point in rows
+    )
+    edges = (
+        f'<edge id="{number}" source="{names[a]}" target="{names[b]}" weight="{weight}"/>\n'
+        for number, (a, b, weight) in enumerate(_edges(fit))
+    )
+    _write(path, [head], nodes, ["</nodes>\n<edges>\n"], edges, ["</edges>\n</graph>\n</gexf>\n"])
+
+
+def _xml_names(fit: Fit) -> list[str]:
+    """Parsers would turn a bare tab or line break in an attribute into a space."""
+    blanks = {ord(char): f"&#{ord(char)};" for char in "\t\n\r"}
+    return [escape(name).translate(blanks) for name in names_for("XML", fit.nodes)]
+
+
+def _edges(fit: Fit) -> Iterator[tuple[int, int, float]]:
+    upper = triu(fit.graph.adjacency)
+    return zip(_each(upper.row), _each(upper.col), _each(upper.data), strict=True)
+
+
+def _quoted(cell: str) -> str:
+    """Also quote what some readers take for a separator or a comment."""
+    return '"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell
+
+
+def _each(array: np.ndarray) -> Iterator:
+    """The rows as Python values, made a chunk at a time."""
+    chunks = (array[start : start + CHUNK].tolist() for start in range(0, len(array), CHUNK))
+    return chain.from_iterable(chunks)
+
+
+def _write(path: Destination, *parts: Iterable[str]) -> None:
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        file.writelines(chain(*parts))
