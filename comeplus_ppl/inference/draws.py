@@ -1,8 +1,8 @@
 """From draws of the sites to what users ask of them: likelihoods, memberships and summaries."""
 
+import math
 from collections.abc import Iterator
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -16,10 +16,7 @@ from .data import Data, spans
 from .lapack import unbatched
 from .method import Inference
 from .sweeps import CHUNK, KEPT, NEGLIGIBLE
-from .target import Target, Values, bare, constrain
-
-if TYPE_CHECKING:
-    from .guide import Guide
+from .target import Target, Values, bare
 
 Draws = dict[str, np.ndarray]
 """A (chain, draw, ...) array for each site or summary."""
@@ -36,19 +33,16 @@ BLOCK = 2**22
 
 def affordable(target: Target, wanted: int) -> int:
     """How many of the wanted draws fit in `STORED`, with their means and covariances."""
-    size = target.reference[0].shape[1]
-    sites = sum(int(np.prod(shape)) for _, shape in target.layout().values())
-    return int(
-        np.clip(STORED // (sites + target.truncation * size * (size + 1)), 16, max(wanted, 16))
-    )
+    sites = sum(math.prod(site.shape) for site in target.sites.values())
+    each = sites + target.truncation * target.dimensions * (target.dimensions + 1)
+    return min(wanted, max(STORED // each, 16))
 
 
 def flatten(draws: Draws, most: int | None = None) -> Draws:
     """One axis of draws in place of (chain, draw), evenly thinned to ``most``."""
     chains, length = next(iter(draws.values())).shape[:2]
-    kept = np.linspace(0, chains * length - 1, min(most or chains * length, chains * length))
-    index = np.unravel_index(kept.round().astype(int), (chains, length))
-    return {name: array[index] for name, array in draws.items()}
+    stride = -(-chains * length // most) if most else 1
+    return {name: array.reshape(-1, *array.shape[2:])[::stride] for name, array in draws.items()}
 
 
 def log_joints(target: Target, values: Draws, data: Data) -> Iterator[np.ndarray]:
@@ -56,8 +50,8 @@ def log_joints(target: Target, values: Draws, data: Data) -> Iterator[np.ndarray
 
     ``values`` has one axis of draws. A conjugate model takes the faster route through its features.
     """
-    values = {site: values[site] for site in target.layout()}
-    count, exact = len(next(iter(values.values()))), not target.inexact()
+    values = {site: values[site] for site in target.sites}
+    count, exact = len(next(iter(values.values()))), target.conjugate
     size = int(np.clip(BLOCK // (count * target.truncation), 64, CHUNK))
     prepared = _natural(target, values) if exact else jax.device_put(values)
     for part, length in spans(len(data), size):
@@ -104,7 +98,7 @@ def summaries(target: Target, values: Values) -> Values:
 
     def one(draw: Values) -> Values:
         log_weights, components = target.mixture(draw)
-        family, shape = bare(components), (target.truncation, target.reference[0].shape[1])
+        family, shape = bare(components), (target.truncation, target.dimensions)
         means = jnp.broadcast_to(family.loc if hasattr(family, "loc") else family.mean, shape)
         if hasattr(family, "scale_tril"):
             covariances = family.scale_tril @ family.scale_tril.mT
@@ -137,34 +131,3 @@ def _largest(shares: np.ndarray) -> sparse.csr_array:
     floor = np.sort(shares, 1)[:, -KEPT:][:, :1]
     kept = np.where((shares >= floor) & (shares > NEGLIGIBLE), shares, 0)
     return sparse.csr_array(kept / kept.sum(1, keepdims=True))
-
-
-def variational_draws(target: Target, q: "Guide", seed: int) -> tuple[Draws, Draws]:
-    """Independent draws from a guide as one chain, and their ``log_q`` over the sites' values."""
-    keys = jax.random.split(jax.random.key(seed), affordable(target, 1000))
-    values, log_q = jax.tree.map(lambda a: np.asarray(a)[None], _draw(target, q, keys))
-    return values, {"log_q": log_q}
-
-
-@jax.jit
-def _draw(target: Target, q: "Guide", keys: Array) -> tuple[Values, Array]:
-    import numpyro.distributions as dist
-
-    def one(key: Array) -> tuple[Values, Array]:
-        factors = q.declared | q.automatic
-        families = {site: factor.distribution() for site, factor in factors.items()}
-        parts = zip(families.items(), jax.random.split(key, len(families)), strict=True)
-        drawn = {site: family.sample(part) for (site, family), part in parts}
-        log_q = sum(families[site].log_prob(value).sum() for site, value in drawn.items())
-        free = {site: drawn.pop(site) for site in q.automatic}
-        values = constrain(target, free, drawn)
-        for site, prior in target.priors(values).items():
-            if site in free:
-                log_q -= (
-                    dist.biject_to(prior.support)
-                    .log_abs_det_jacobian(free[site], values[site])
-                    .sum()
-                )
-        return values, log_q
-
-    return jax.lax.map(unbatched(one), keys)

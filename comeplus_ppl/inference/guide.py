@@ -11,6 +11,7 @@ Four things keep the gradients unbiased and quiet:
 """
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -20,14 +21,16 @@ import numpyro.distributions as dist
 from jax import Array
 from numpyro import handlers
 from numpyro.infer import Trace_ELBO
+from numpyro.infer.util import log_density
 
 from ..mixture.blocks import Weights
+from ..mixture.conjugacy import latent_sites
 from ..mixture.factors import Factors
 from ..mixture.model import Model, Rows
 from .lapack import unbatched
 from .offsets import shift
 from .sweeps import expected_log_joint
-from .target import Target, Values, has_expectations, sample_values
+from .target import Target, Values, constrain, sample_values
 
 
 class Guide(NamedTuple):
@@ -120,9 +123,26 @@ def _sample_free(q: Guide) -> Values:
 
 def _analytic_sites(target: Target, q: Guide) -> set[str]:
     """The sites of the weights, if all their terms have a closed form."""
-    if not (isinstance(target.model, Model) and has_expectations(target.model.weights)):
+    if not isinstance(target.model, Model):
         return set()
+    weights = target.model.weights
     with handlers.block():
-        trace = handlers.trace(handlers.seed(target.model.weights.sample, 0))
-        sites = {n for n, s in trace.get_trace(target.truncation).items() if s["type"] == "sample"}
-    return sites if sites <= set(q.declared) else set()
+        sites = set(latent_sites(partial(weights.sample, target.truncation)))
+    closed = type(weights).expected_log_weights is not Weights.expected_log_weights
+    return sites if closed and sites <= set(q.declared) else set()
+
+
+@jax.jit
+def draw_guide(target: Target, q: Guide, keys: Array) -> tuple[Values, Array]:
+    """For each key, a draw of the sites from q, and its log p(sites) − log q(sites)."""
+
+    def one(key: Array) -> tuple[Values, Array]:
+        families = {site: f.distribution() for site, f in (q.declared | q.automatic).items()}
+        parts = zip(families.items(), jax.random.split(key, len(families)), strict=True)
+        drawn = {site: family.sample(part) for (site, family), part in parts}
+        log_q = sum(families[site].log_prob(value).sum() for site, value in drawn.items())
+        free = {site: drawn.pop(site) for site in q.automatic}
+        log_p, _ = log_density(sample_values, (target, free), {}, drawn)
+        return constrain(target, free, drawn), log_p - log_q
+
+    return jax.lax.map(unbatched(one), keys)

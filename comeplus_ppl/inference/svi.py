@@ -13,14 +13,15 @@ from jax import Array
 
 from ..mixture.factors import Normal
 from ..mixture.model import Model
-from .draws import from_draws, variational_draws
-from .guide import Batch, Guide, Loss, guide, model
-from .method import Inference, Problem, follow
+from .draws import affordable, from_draws
+from .guide import Batch, Guide, Loss, draw_guide, guide, model
+from .informed import informed
 from .limits import require_whole
+from .method import Inference, Problem, follow
 from .offsets import can_shift
 from .start import known_labels
 from .sweeps import local_step, responsibilities_of, statistics_of
-from .target import Target, prior_scales
+from .target import Target, centre_and_spread, draw_prior, unconstrain
 from .updates import elbo, global_step, prior, update_block
 
 ROUND = 100
@@ -28,6 +29,9 @@ ROUND = 100
 
 PATIENCE = 3
 """Rounds without a gain, after which the step size falls to a third."""
+
+DRAWS = 1000
+"""Draws that stand for q where the model is not conjugate."""
 
 STAGES = 5
 """Step sizes that are tried before the run has converged."""
@@ -58,22 +62,26 @@ class SVI:
 
     def run(self, problem: Problem) -> Inference:
         target = Target.of(problem.model, problem.data, problem.truncation)
-        conjugate = not target.inexact() and all(map(can_shift, target.factors().values()))
-        rounds = self._rounds(problem, target, conjugate)
-        q, trace = follow(rounds, -(-self.max_steps // ROUND), "SVI", problem.progress)
-        if conjugate:
+        q, trace = self.optimise(problem, target)
+        if _is_mean_field(target):
             responsibilities = responsibilities_of(problem.model, q.declared, problem.data)
             return Inference(responsibilities, q=jax.device_get(q.declared), **trace)
-        return from_draws(
-            target, problem.data, *variational_draws(target, q, problem.seed), **trace
-        )
+        keys = jax.random.split(jax.random.key(problem.seed), affordable(target, DRAWS))
+        sites, ratios = jax.tree.map(lambda a: np.asarray(a)[None], draw_guide(target, q, keys))
+        return from_draws(target, problem.data, sites, {"log_prior_ratio": ratios}, **trace)
+
+    def optimise(self, problem: Problem, target: Target) -> tuple[Guide, dict[str, Any]]:
+        """The fitted guide, and the trace that `follow` kept."""
+        conjugate = _is_mean_field(target)
+        rounds = self._rounds(problem if conjugate else informed(problem), target, conjugate)
+        return follow(rounds, -(-self.max_steps // ROUND), "SVI", problem.progress)
 
     def _rounds(
         self, problem: Problem, target: Target, conjugate: bool
     ) -> Iterator[tuple[Guide, float]]:
         """Take rounds of steps, each in fresh coordinates around the last one's result."""
         rng = np.random.default_rng(problem.seed)
-        q = _exact_start(problem) if conjugate else _vague_start(target)
+        q = exact_start(problem) if conjugate else _vague_start(target)
         work = problem.truncation * problem.data.rows[0].shape[1] ** 2
         size = self.batch_size or int(np.clip(2**22 // work, 128, 1024))
         # Without exact updates, a first stage fits q to the starting labels.
@@ -89,6 +97,13 @@ class SVI:
                 stalled = 0 if bound > best + 1e-4 * len(problem.data) else stalled + 1
                 best = max(best, float(bound))
                 yield q, bound
+
+
+def _is_mean_field(target: Target) -> bool:
+    """Whether the model is conjugate, with factors of kinds that gradients can move."""
+    if not target.conjugate:
+        return False
+    return all(map(can_shift, prior(target.model, target.truncation).values()))
 
 
 @partial(jax.jit, static_argnums=5)
@@ -123,7 +138,7 @@ def _batches(problem: Problem, labels: np.ndarray, size: int, rng: np.random.Gen
     return Batch(rows, np.full(ROUND, count / size), labels[index])
 
 
-def _exact_start(problem: Problem) -> Guide:
+def exact_start(problem: Problem) -> Guide:
     """The factors that fit the starting assignments."""
     statistics = statistics_of(problem.model, problem.data, problem.start)
     return Guide(global_step(problem.model, statistics)[0], {})
@@ -133,7 +148,8 @@ def _vague_start(target: Target) -> Guide:
     """Declared factors at their priors; automatic ones at the prior's median, and narrower."""
     declared = prior(target.model, target.truncation) if isinstance(target.model, Model) else {}
     declared = {site: factor for site, factor in declared.items() if can_shift(factor)}
-    medians, spreads = prior_scales(target)
+    draws = draw_prior(target, jax.random.split(jax.random.key(0), 64))
+    medians, spreads = centre_and_spread(unconstrain(target, draws))
     others = [site for site in medians if site not in declared]
     return Guide(declared, {site: Normal(medians[site], spreads[site] ** 2 / 9) for site in others})
 

@@ -1,23 +1,31 @@
 """A model as the methods that work on values see it: its sites, its prior and its likelihood."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import numpyro.distributions as dist
 from jax import Array
 from numpyro import handlers
 from numpyro.primitives import Messenger
 
-from ..mixture.blocks import Components, Weights
-from ..mixture.factors import Factors
+from ..mixture.conjugacy import require_conjugate
 from ..mixture.model import Model, Rows
 from .data import Data
 from .lapack import unbatched
 
 Values = dict[str, Array]
 """A value for each of some sample sites."""
+
+
+class Site(NamedTuple):
+    """The class of a site's prior, and the shape of its value."""
+
+    family: type
+    shape: tuple[int, ...]
 
 
 @jax.tree_util.register_dataclass
@@ -33,7 +41,7 @@ class Target:
     @classmethod
     def of(cls, model: Any, data: Data, truncation: int) -> "Target":
         count = 1 if isinstance(model, Model) else None
-        return cls(model, tuple(jnp.asarray(r[:count], float) for r in data.rows), truncation)
+        return cls(model, tuple(np.asarray(r[:count], float) for r in data.rows), truncation)
 
     def sample_prior(self) -> Values:
         """Declare every site but the observed mixture, and return the latent values."""
@@ -48,29 +56,30 @@ class Target:
             trace = handlers.trace(seeded).get_trace()
         return {name: site["fn"] for name, site in trace.items() if _is_latent(site)}
 
-    def layout(self) -> dict[str, tuple[type, tuple[int, ...]]]:
-        """The class of each latent site's prior and the shape of its value. Nothing is computed."""
+    @cached_property
+    def sites(self) -> dict[str, Site]:
+        """What is known of each latent site without computing anything."""
         found = {}
 
         def record(target: Target) -> None:
             for name, prior in target.priors().items():
-                found[name] = type(bare(prior)), prior.shape()
+                found[name] = Site(type(bare(prior)), prior.shape())
 
         jax.eval_shape(record, self)
         return found
 
-    def factors(self) -> Factors:
-        """The shapes of the guide factors that the blocks declare."""
-        if not isinstance(self.model, Model):
-            return {}
-        return jax.eval_shape(lambda model: model.factors(self.truncation), self.model)
+    @cached_property
+    def conjugate(self) -> bool:
+        """Whether every site has an exact update."""
+        try:
+            require_conjugate(self.model, self.reference, self.truncation, "")
+        except ValueError:
+            return False
+        return True
 
-    def inexact(self) -> list[str]:
-        """The sites, or else the blocks, that have no exact update. Empty for conjugate models."""
-        factors = self.factors()
-        if (sites := [s for s in self.layout() if s not in factors]) or not factors:
-            return sites
-        return [type(block).__name__ for block in self.model.blocks if not has_expectations(block)]
+    @property
+    def dimensions(self) -> int:
+        return self.reference[0].shape[1]
 
     def mixture(self, values: Values) -> tuple[Array, dist.Distribution]:
         """The K log weights, and the distribution of a vector in each component."""
@@ -78,6 +87,11 @@ class Target:
             found = self.model.mixture(values, self.reference, self.truncation)
             own = hasattr(found, "log_weights")
             logs = found.log_weights if own else jnp.log(found.mixing_distribution.probs)
+            if logs.shape != (self.truncation,):
+                raise ValueError(
+                    f"{self.model} has weights of shape {logs.shape} for a truncation of "
+                    f"{self.truncation}; use its second argument, or pass truncation={logs.size}"
+                )
             return logs, found.component_distribution
         with handlers.block(), handlers.substitute(data=values):
             log_weights = self.model.weights.sample(self.truncation)
@@ -130,33 +144,35 @@ def constrain(target: Target, free: Values, fixed: Values | None = None) -> Valu
         return sample_values(target, free)
 
 
-def draw_prior(target: Target, key: Array) -> Values:
-    """One draw of every latent site."""
-    with handlers.block(), handlers.seed(rng_seed=key):
-        return target.sample_prior()
+@jax.jit
+def unconstrain(target: Target, draws: Values) -> Values:
+    """The inverse of `constrain`, for a leading axis of draws."""
 
+    def one(values: Values) -> Values:
+        priors = target.priors(values)
+        return {name: dist.biject_to(priors[name].support).inv(values[name]) for name in priors}
 
-def unconstrain(target: Target, values: Values) -> Values:
-    """The inverse of `constrain`."""
-    priors = target.priors(values)
-    return {name: dist.biject_to(priors[name].support).inv(values[name]) for name in priors}
+    return jax.lax.map(unbatched(one), draws)
 
 
 @jax.jit
-def prior_scales(target: Target) -> tuple[Values, Values]:
-    """The median and spread of each unconstrained coordinate under the prior."""
-    keys = jax.random.split(jax.random.key(0), 64)
-    draws = jax.lax.map(unbatched(lambda key: unconstrain(target, draw_prior(target, key))), keys)
-    ranked = {name: jnp.sort(values, 0) for name, values in draws.items()}
-    spreads = {name: (values[53] - values[10]) / 2 for name, values in ranked.items()}
-    return {name: values[32] for name, values in ranked.items()}, spreads
+def draw_prior(target: Target, keys: Array) -> Values:
+    """A draw of every latent site for each key."""
+
+    def one(key: Array) -> Values:
+        with handlers.block(), handlers.seed(rng_seed=key):
+            return target.sample_prior()
+
+    return jax.lax.map(unbatched(one), keys)
 
 
-def has_expectations(block: Any) -> bool:
-    """Whether a block gives its expected log weights or log likelihood in closed form."""
-    if isinstance(block, Weights):
-        return type(block).expected_log_weights is not Weights.expected_log_weights
-    return type(block).coefficients is not Components.coefficients
+def centre_and_spread(free: Values) -> tuple[Values, Values]:
+    """The median of each coordinate's draws, and a spread that heavy tails do not inflate."""
+    centres, spreads = {}, {}
+    for name, draws in free.items():
+        low, centres[name], high = np.quantile(np.asarray(draws), [0.16, 0.5, 0.84], axis=0)
+        spreads[name] = np.where(high > low, (high - low) / 2, 1)
+    return centres, spreads
 
 
 def bare(distribution: Any) -> Any:

@@ -1,0 +1,151 @@
+"""A blocked Gibbs sampler: CAVI's updates, given values in place of expectations."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from ..mixture.conjugacy import require_conjugate
+from ..mixture.factors import Beta, Factors
+from ..mixture.model import Model, Rows
+from .chains import Chain, Sampler, Transition, draw_assignments, kinds
+from .data import Data
+from .method import Inference, Problem
+from .sweeps import CHUNK, statistics_of
+from .target import Target
+from .updates import Statistics, global_step
+
+SWAPS = 8
+"""Pairs of sticks that are offered a swap in each sweep."""
+
+
+@dataclass(frozen=True)
+class Gibbs(Sampler):
+    """Exact posterior draws for any conjugate model, at about the cost of a CAVI sweep each."""
+
+    instead = "cp.CAVI()"
+
+    def seconds(self, points: int, truncation: int, dimensions: int) -> float:
+        features = (dimensions + 1) * (dimensions + 2) / 2
+        rows = points * (features * (1e-9 + 1e-11 * truncation) + 5e-9 * truncation)
+        return 2e-4 + rows + truncation * (1e-5 + 3e-9 * dimensions**3)
+
+    def run(self, problem: Problem) -> Inference:
+        require_conjugate(problem.model, problem.data.rows, problem.truncation, "Gibbs")
+        return super().run(problem)
+
+    def chain(self, problem: Problem, target: Target, warmup: int) -> Chain:
+        model, alike, count = problem.model, jnp.asarray(kinds(target)), len(problem.data)
+        chunks = _chunks(problem.data)
+        q, _ = global_step(model, statistics_of(model, problem.data, problem.start))
+
+        def run(key: Array) -> Iterator[Transition]:
+            points = _draw(q, key)
+            while True:
+                key, points, transition = sweep(model, points, chunks, count, alike, key)
+                yield transition
+
+        return run
+
+
+@jax.jit
+def sweep(
+    model: Model, points: Factors, chunks: Rows, count: int, alike: Array, key: Array
+) -> tuple[Array, Factors, Transition]:
+    """Draw z given the sites, then each site given all else.
+
+    Args:
+        points: The `Point` of each site.
+        chunks: The rows, as (chunk, row, ...) arrays, of which the first ``count`` are real.
+        alike: Components with equal entries may trade places.
+
+    Returns:
+        The next key, the next points, and the given points with their z.
+    """
+    key, first, second, third = jax.random.split(key, 4)
+    assignments, statistics, log_likelihood = _assign(model, points, chunks, count, first)
+    values = {site: point.value for site, point in points.items()}
+    transition = Transition(values, assignments, {"total_log_likelihood": log_likelihood})
+    points, statistics = _swap_sticks(model, points, statistics, alike, second)
+    for block, sums in zip(model.blocks, statistics.by_block, strict=True):
+        for site in block.factors(len(alike)):
+            third, part = jax.random.split(third)
+            points = points | {site: block.update(site, points, sums).draw(part)}
+    return key, points, transition
+
+
+def _assign(
+    model: Model, points: Factors, chunks: Rows, count: int, key: Array
+) -> tuple[Array, Statistics, Array]:
+    """z, its statistics, and the log likelihood with z summed out."""
+    log_weights, (number, size) = model.weights.expected_log_weights(points), chunks[0].shape[:2]
+    truncation, dtype = len(log_weights), chunks[0].dtype
+    tables = [block.coefficients(points, truncation) for block in model.likelihoods]
+
+    def add_chunk(total: Any, inputs: Any) -> Any:
+        rows, real, key = inputs
+        log_joint = log_weights.astype(dtype) + sum(
+            block.expected_log_likelihood(table.astype(dtype), observed)
+            for block, table, observed in zip(model.likelihoods, tables, rows, strict=True)
+        )
+        labels, log_likelihoods = draw_assignments(key, log_joint)
+        one_hot = jax.nn.one_hot(labels, truncation, dtype=dtype) * real[:, None]
+        sums = [b.statistics(one_hot, x) for b, x in zip(model.likelihoods, rows, strict=True)]
+        part = one_hot.sum(0), sums, (log_likelihoods * real).sum(dtype=float)
+        return jax.tree.map(jnp.add, total, part), labels
+
+    zero = jnp.zeros(truncation), [jnp.zeros(table.shape) for table in tables], jnp.zeros(())
+    real = (jnp.arange(number * size) < count).reshape(number, size)
+    inputs = chunks, real, jax.random.split(key, number)
+    (counts, sums, log_likelihood), labels = jax.lax.scan(add_chunk, zero, inputs)
+    return labels.ravel(), Statistics(counts, tuple(sums), 0.0), log_likelihood
+
+
+def _swap_sticks(
+    model: Model, points: Factors, statistics: Statistics, alike: Array, key: Array
+) -> tuple[Factors, Statistics]:
+    """Metropolis swaps of neighbouring components, which Gibbs steps alone almost never make.
+
+    The sticks are integrated out, p(z) ∝ ∏_k B(γ_k1, γ_k2), and are the next site to be drawn.
+    """
+    size, weights = len(alike), model.weights
+    site, factor = next(iter(weights.factors(size).items()), (None, None))
+    if size == 1 or site is None or not isinstance(factor, Beta):
+        return points, statistics
+
+    def log_probability(order: Array) -> Array:
+        return weights.update(site, points, statistics.counts[order]).pair.log_normaliser().sum()
+
+    def offer(state: tuple[Array, Array], inputs: tuple[Array, Array]) -> Any:
+        (order, current), (k, threshold) = state, inputs
+        swapped = order.at[k].set(order[k + 1]).at[k + 1].set(order[k])
+        proposed = log_probability(swapped)
+        accept = (alike[k] == alike[k + 1]) & (proposed - current > threshold)
+        return (jnp.where(accept, swapped, order), jnp.where(accept, proposed, current)), None
+
+    place, chance = jax.random.uniform(key, (2, SWAPS))
+    offers = (place**2 * (size - 1)).astype(int), jnp.log(chance)  # the first sticks matter most
+    start = jnp.arange(size), log_probability(jnp.arange(size))
+    (order, _), _ = jax.lax.scan(offer, start, offers)
+    own = {name for block in model.likelihoods for name in block.factors(size)} - {*model.shared}
+    moved = jax.tree.map(
+        lambda leaf: leaf[order] if jnp.ndim(leaf) else leaf,
+        ({name: points[name] for name in own}, statistics),
+    )
+    return points | moved[0], moved[1]
+
+
+@jax.jit
+def _draw(q: Factors, key: Array) -> Factors:
+    parts = zip(q.items(), jax.random.split(key, len(q)), strict=True)
+    return {site: factor.draw(part) for (site, factor), part in parts}
+
+
+def _chunks(data: Data) -> Rows:
+    size = min(CHUNK, 1 << (len(data) - 1).bit_length())
+    rows = data.take(slice(None), int(np.ceil(len(data) / size)) * size)
+    return jax.device_put(tuple(array.reshape(-1, size, *array.shape[1:]) for array in rows))
