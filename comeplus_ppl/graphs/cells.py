@@ -5,6 +5,7 @@ NumPy value. So columns are compared in NumPy here, and reach it through DLPack.
 """
 
 import re
+import unicodedata
 from collections.abc import Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -13,9 +14,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null"})
-NUMBER = re.compile(r"[-+]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][-+]?[0-9]+)?")
+_LOOKALIKE_SAMPLE = 100_000
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,99}")
-_WRITTEN_AS_FLOAT = re.compile(r"-?((0|[1-9][0-9]*)\.0+|[0-9](\.[0-9]+)?e\+[0-9]{2})")
+_WRITTEN_AS_FLOAT = re.compile(r"-?((0|[1-9][0-9]*)\.0+|[0-9](\.[0-9]+)?[eE]\+[0-9]{2})")
 
 
 def to_numpy(column: pa.ChunkedArray) -> np.ndarray:
@@ -56,6 +57,16 @@ def as_ids(texts: Sequence[str]) -> list[Hashable]:
         else:
             return list(texts)
     return ids
+
+
+def lookalikes(ids: Sequence[Hashable]) -> str | None:
+    """Name the first two texts that differ only in case, in width, or by a final full stop."""
+    seen: dict[str, Hashable] = {}
+    for text in (text for text in ids[:_LOOKALIKE_SAMPLE] if isinstance(text, str)):
+        other = seen.setdefault(unicodedata.normalize("NFKC", text).casefold().rstrip("."), text)
+        if other is not text:
+            return f"{other!r} and {text!r}"
+    return None
 
 
 def is_whole(numbers: np.ndarray | float) -> bool:

@@ -1,19 +1,20 @@
 """Edge lists, adjacency lists and adjacency matrices in delimited text."""
 
 import re
-import unicodedata
 from collections.abc import Hashable
 from dataclasses import replace
 
 import numpy as np
 
-from .cells import NUMBER, as_ids, contains, is_whole, number_cells
+from .cells import as_ids, contains, is_whole, lookalikes, number_cells
 from .columns import Options, ambiguous_ends, choose_ends, choose_weight, named_ends, unused_note
 from .edges import Edges
+from .headers import is_usual_header, starts_with_header
 from .matrices import from_matrix, looks_like_adjacency
-from .splitting import WHITESPACE, comment_pattern, choose_delimiter, split_rows, split_table
+from .splitting import WHITESPACE, choose_delimiter, comment_pattern, split_rows, split_table
 from .table import Table, is_number, named_columns
 
+NETWORKX_ADJLIST = rb"#.*\n# GMT "
 _UNEVEN_FIX = (
     "correct the line, put quotes around names with spaces, or for an adjacency list pass "
     "format='adjlist' (--format)"
@@ -28,12 +29,12 @@ _ATTRIBUTE_DICT = re.compile(r"^([^#{\n][^{\n]*[ \t,;])\{('.*)?\} *$", re.M)
 def read_edge_list(text: bytes, origin: str, options: Options) -> Edges:
     """Read a table with one edge in each row, or one that turns out to be a matrix."""
     start = text[:10_000].decode(errors="ignore")
-    if "{" in start and _ATTRIBUTE_DICT.search(start):
-        return _read_with_dicts(text.decode(), origin, options)
-    table = split_table(text, origin, _is_usual_header, options.delimiter)
+    if "{" in start and (first := _ATTRIBUTE_DICT.search(start)):
+        return _read_with_dicts(text.decode(), origin, replace(options, delimiter=first[1][-1]))
+    table = split_table(text, origin, is_usual_header, options.delimiter)
     if options.columns is None and (matrix := _as_matrix(table, forced=False)):
         return matrix
-    edges = _table_edges(table, options)
+    edges = _table_edges(table, options, _commented_names(start, table))
     if re.match(r"# Directed graph|% *asym\b", start):  # SNAP and KONECT
         return replace(edges, directed=True)
     return _split_sides(edges) if re.match(r"% *bip\b", start) else edges
@@ -48,12 +49,16 @@ def read_adjacency_list(text: bytes, origin: str, options: Options) -> Edges:
     index: dict[str, int] = {}
     sources: list[int] = []
     targets: list[int] = []
+    n_rows = 0
     for line, cells in split_rows(text, origin, delimiter, comment):
+        n_rows += 1
         if not cells[0] or cells[-1].endswith("}"):
             raise ValueError(f"{origin}, line {line}: expected a node and then only its neighbours")
         node, *neighbours = (index.setdefault(cell, len(index)) for cell in cells if cell)
         sources += [node] * len(neighbours)
         targets += neighbours
+    if re.match(NETWORKX_ADJLIST, text) and n_rows != len(index):  # it writes a row for each node
+        raise ValueError(f"{origin}: names hold the separator; write the graph as GraphML")
     nodes = as_ids(list(index))
     if len(set(nodes)) < len(nodes):
         nodes = list(index)
@@ -72,17 +77,14 @@ def _as_matrix(table: Table, forced: bool) -> Edges | None:
     if len(table) != len(table.columns) or len(table) < 2:
         return None
     corner, *names = table.row(0)
-    is_named = names == table.columns[0][1:].to_pylist() and (
-        not corner or (len(names) > 2 and not is_number(corner))
-    )
+    is_named = names == table.columns[0][1:].to_pylist() and not is_number(corner)
     if is_named:
         table = replace(table.split_header()[1], columns=[cells[1:] for cells in table.columns[1:]])
     columns = range(len(table))
-    is_certain = is_named or forced
-    if not is_certain and (table.widths or min(map(table.numeric_share, columns)) < 1):
+    if not forced and (table.widths or min(map(table.numeric_share, columns)) < 1):
         return None
     matrix = np.column_stack([table.numbers(column, 0, "correct the matrix") for column in columns])
-    if not (is_certain or looks_like_adjacency(matrix)):
+    if not (forced or (is_named and len(names) > 3) or looks_like_adjacency(matrix)):
         return None
     edges = from_matrix(matrix, table.origin, as_ids(names) if is_named else None)
     return replace(edges, notes=[*table.notes, "read as an adjacency matrix"])
@@ -110,35 +112,37 @@ def _read_with_dicts(text: str, origin: str, options: Options) -> Edges:
     return replace(edges, notes=table.notes)
 
 
-def _table_edges(table: Table, options: Options) -> Edges:
+def _commented_names(start: str, table: Table) -> list[str] | None:
+    """The names in a comment just above the rows, as SNAP and ``numpy.savetxt`` write them."""
+    above = "".join(start.split("\n")[: table.lines[0] - 1][-1:])
+    names = re.findall(r"[^\s,;#%]+", above)
+    return names if len(names) == len(table.columns) and is_usual_header(names) else None
+
+
+def _table_edges(table: Table, options: Options, names: list[str] | None = None) -> Edges:
     if len(table.columns) == 1:
         raise table.error(
             0, "an edge needs two nodes; name the separator with delimiter= (--delimiter)"
         )
-    has_header = _has_header(table, options) if options.header is None else options.header
-    names, table = table.split_header() if has_header else ([""] * len(table.columns), table)
-    if (
-        len(names) > 3
-        and options.columns is None
-        and (not has_header or table.delimiter == WHITESPACE)
-    ):
+    notes = list(table.notes)
+    has_header = starts_with_header(table, options)
+    if has_header:
+        names, table = table.split_header()
+        notes += [] if named_ends(names) else [f"{names[:4]} was read as a header"]
+    names = names or [""] * len(table.columns)
+    may_shift = not has_header or table.delimiter == WHITESPACE
+    if may_shift and len(names) > 3 and options.columns is None:
         table.check_even(_UNEVEN_FIX)
+
     source, target, ends_are_guessed = choose_ends(names, options, table.origin)
     nodes, sources, targets = number_cells(table.columns[source], table.columns[target])
-    _check_ids(table, nodes, sources, targets)
-
-    notes = [*table.notes, *_lookalike_note(nodes)]
-    weight, is_guessed = choose_weight(names, (source, target), options, table.origin)
-    if weight is not None and is_guessed and table.numeric_share(weight) == 0:
-        if table.delimiter == WHITESPACE:
-            table.check_even(_UNEVEN_FIX)
-        weight = None
-    weights = None if weight is None else table.numbers(weight, 1, _WEIGHT_FIX)
-    is_unsure = ends_are_guessed and weights is None and not isinstance(nodes[0], int)
-    if is_unsure and not np.isin(sources, targets).any():
-        raise ambiguous_ends(table.origin)  # subject, relation, object; or names split at spaces
-    if weights is not None and is_guessed and _are_timestamps(weights):
-        weight = weights = None
+    weight, weights = _weights(table, names, (source, target), options)
+    if isinstance(nodes[0], str):
+        _check_names(table, nodes, sources, targets)
+        if ends_are_guessed and weights is None and not np.isin(sources, targets).any():
+            raise ambiguous_ends(table.origin)  # subject, relation, object; or names with spaces
+        if pair := lookalikes(nodes):
+            notes.append(f"{pair} are different nodes")
     if weight is not None:
         notes.append(f"weights from column {names[weight] or weight + 1}")
     notes += unused_note(names, (source, target, weight))
@@ -150,84 +154,38 @@ def _table_edges(table: Table, options: Options) -> Edges:
     )
 
 
-def _is_usual_header(cells: list[str]) -> bool:
-    """Whether cells name the two ends in words. Numbered names such as n1, n2 may be nodes."""
-    ends = named_ends(cells)
-    return ends is not None and cells[ends[0]][:-1] != cells[ends[1]][:-1]
+def _weights(
+    table: Table, names: list[str], ends: tuple[int, int], options: Options
+) -> tuple[int, np.ndarray] | tuple[None, None]:
+    """Return the column of weights and its values. An unnamed one may be words or times instead."""
+    column, is_guessed = choose_weight(names, ends, options, table.origin)
+    if column is None:
+        return None, None
+    if is_guessed and table.numeric_share(column) == 0 and not _has_number(table, column):
+        if table.delimiter == WHITESPACE:
+            table.check_even(_UNEVEN_FIX)
+        return None, None
+    weights = table.numbers(column, 1, _WEIGHT_FIX)
+    return (None, None) if is_guessed and _are_timestamps(weights) else (column, weights)
 
 
-def _has_header(table: Table, options: Options) -> bool:
-    """Decide whether the first row names the columns, and refuse if nothing tells."""
-    first, columns = table.row(0), range(len(table.columns))
-    chosen = [str(choice).lower() for choice in (*(options.columns or ()), options.weight_name)]
-    if any(cell.lower() in chosen and not cell.isdecimal() for cell in first if cell != "None"):
-        return True
-    if not first[0] and all(first[1:3]) and len(first) > 2:  # row names of pandas or R
-        return True
-    if first == [str(column) for column in columns]:  # pandas' names, if ids are text
-        return len(table) > 2 and not any(table.numeric_share(column, 1) for column in (0, 1))
-    if any(NUMBER.fullmatch(cell) for cell in first) or not all(first[:2]):
-        return False
-    ends = named_ends(first)
-    pair = [first[column] for column in ends or (0, 1)]
-    if any(cell in options.known for cell in pair):
-        return False
-    is_usual = _is_usual_header(first)
-    if is_usual and len(first) > 2:
-        return True
-    below = [table.columns[column][1:] for column in ends or (0, 1)]
-    if not is_usual or table.numeric_share(0, 1) < 1:
-        recurs = [any(contains(cells, cell) for cells in below) for cell in pair]
-        if is_usual and any(recurs):
-            raise _ambiguous_header(table)
-        if any(recurs):
-            return False
-    if is_usual:
-        return True
-    if len(table) == 1:
-        return False
-    if any(table.numeric_share(column, 1) == 1 and first[column] for column in columns):
-        return True
-    stem = pair[0][:-1]
-    if ends and not any(cell.startswith(stem) for cell in below[0][:100].to_pylist()):
-        return True
-    _, sources, targets = number_cells(*below)
-    degrees = np.bincount(np.concatenate([sources, targets]))
-    if len(sources) >= 10 and (degrees[sources] + degrees[targets] > 2).all():
-        raise _ambiguous_header(table)  # as an edge, it would be the only pair joined to no other
-    return False
+def _has_number(table: Table, column: int) -> bool:
+    return any(map(is_number, table.columns[column].unique().to_pylist()))
 
 
-def _ambiguous_header(table: Table) -> ValueError:
-    return table.error(
-        0,
-        f"it is ambiguous whether {table.row(0)[:4]} is a header or an edge; pass header=True or "
-        "header=False (--header, --no-header)",
-    )
-
-
-def _check_ids(
+def _check_names(
     table: Table, nodes: list[Hashable], sources: np.ndarray, targets: np.ndarray
 ) -> None:
-    if isinstance(nodes[0], int):
-        return
-    for position, node in enumerate(map(str, nodes)):
-        if not node or "\n" in node:
-            problem = "a node's name spans lines; check its quotes" if node else "a node is missing"
+    for position, name in enumerate(map(str, nodes)):
+        if not name or "\n" in name:
             row = int(np.argmax((sources == position) | (targets == position)))
-            raise table.error(row, problem if node else f"{problem}; {_UNEVEN_FIX}")
-
-
-def _lookalike_note(nodes: list[Hashable]) -> list[str]:
-    """Point out the first two names that may be one name typed in two ways."""
-    if isinstance(nodes[0], int):
-        return []
-    seen: dict[str, str] = {}
-    for node in map(str, nodes):
-        other = seen.setdefault(unicodedata.normalize("NFKC", node).casefold().rstrip("."), node)
-        if other != node:
-            return [f"{other!r} and {node!r} are different nodes"]
-    return []
+            if name:
+                raise table.error(row, "a node's name spans lines; check its quotes")
+            raise table.error(
+                row,
+                f"a node is missing from {table.row(row)[:4]}; complete or remove the line, or for "
+                "an adjacency list pass format='adjlist' (--format)",
+            )
 
 
 def _are_timestamps(values: np.ndarray) -> bool:

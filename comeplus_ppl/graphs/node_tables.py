@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .cells import MISSING, as_ids, contains
+from .cells import MISSING, as_ids, contains, lookalikes
 from .files import read_text
 from .matching import match_ids, spelling
 from .objects import is_instance
@@ -69,6 +69,8 @@ class NodeTable:
             codes = np.array([code_of.get(cell, -1) for cell in cells], np.int32)
         except TypeError:
             raise ValueError(f"{self.origin}: give each node one value, not a collection") from None
+        if self.text and (pair := lookalikes(names)):
+            warnings.warn(f"{self.origin}: {pair} count as different values", stacklevel=3)
         return self.align(codes, n_nodes, -1), list(index)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from .cells import as_ids
 from .columns import Options
-from .edge_lists import read_adjacency_list, read_edge_list, read_text_matrix
+from .edge_lists import NETWORKX_ADJLIST, read_adjacency_list, read_edge_list, read_text_matrix
 from .edges import Edges, build_graph
 from .files import NPY_MAGIC, ZIP_MAGIC, as_text, read_bytes
 from .gml import read_gml
@@ -32,6 +32,7 @@ _TEXT_READERS = {
 FORMATS = (*_TEXT_READERS, "graphml", "gexf", "mtx", "mat", "npz", "npy")
 _SUFFIXES = {f".{name}": name for name in ("adjlist", "gml", "graphml", "gexf", "mat")}
 _SUFFIXES |= {".adj": "adjlist"}
+_JSON_OR_DOT = rb'\s*(\{\s*"|\[\s*[\[{]|(/\*.*\s+)?(strict )?(di)?graph\b[^\n{]*\{\s*\n)'
 _SIGNATURES = {
     "npy": re.escape(NPY_MAGIC),
     "npz": re.escape(ZIP_MAGIC) + rb"(?s:.){26}\w+\.npy",
@@ -40,7 +41,7 @@ _SIGNATURES = {
     "mtx": rb"(?i)\s*%+ *MatrixMarket",
     "pajek": rb"(?i)(\s*+%.*+)*+\s*\*(vertices|network)\b",
     "gml": rb"(?i)(\s*+(#|creator\s|version\s).*+)*+\s*graph\s*\[",
-    "adjlist": rb"#.*\n# GMT ",  # as networkx writes it
+    "adjlist": NETWORKX_ADJLIST,
 }
 
 
@@ -136,7 +137,7 @@ def _guess_format(data: bytes, path: Path) -> str:
     start = (
         data[:10_000].removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     )
-    if re.match(rb'\s*(\{\s*"|\[\s*[\[{]|(strict )?(di)?graph\b[^\n{]*\{\s*\n)', start):
+    if re.match(_JSON_OR_DOT, start):
         raise ValueError(f"{path}: JSON and DOT are not supported; write GraphML or an edge list")
     for format, signature in _SIGNATURES.items():
         if re.match(signature, start):

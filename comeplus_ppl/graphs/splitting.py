@@ -46,6 +46,8 @@ def split_table(
     sample = list(islice(split_rows(text, origin, delimiter, comment), _SAMPLE_ROWS))
     if not sample:
         raise ValueError(f"{origin}: has no rows; check that it is the right file")
+    for row in sample:
+        _check_width(len(row.cells), MAX_COLUMNS, origin, row.line)
     n_titles = _count_titles(sample, is_header)
     notes = [f"the title above line {sample[n_titles].line} was skipped"] if n_titles else []
     sample = sample[n_titles:]
@@ -141,8 +143,10 @@ def _count_titles(rows: list[Row], is_header: Callable[[list[str]], bool]) -> in
 def _has_row_names(rows: list[Row]) -> bool:
     """Whether the header lacks a cell for a first column of row names, as R writes tables."""
     header, *body = (row.cells for row in rows)
-    names = {cells[0] for cells in body} - set(header)
-    return len(names) == len(body) and {len(cells) for cells in body} == {len(header) + 1}
+    names = [cells[0] for cells in body]
+    is_matrix = names == header[: len(names)] and len(header) > 2
+    are_new = len(set(names) - set(header)) == len(names)
+    return (is_matrix or are_new) and {len(cells) for cells in body} == {len(header) + 1}
 
 
 def _regular_columns(text: bytes, delimiter: str, width: int) -> list[pa.ChunkedArray] | None:
@@ -151,7 +155,7 @@ def _regular_columns(text: bytes, delimiter: str, width: int) -> list[pa.Chunked
     has_quotes = text.find(b'"', first_end + 1) >= 0
     if has_quotes and (text.count(b'"') % 2 or (not is_spaced and b' "' in text)):
         return None
-    if width > MAX_COLUMNS or any(mark in text and b"\n" + mark in text for mark in (b"#", b"%")):
+    if any(mark in text and b"\n" + mark in text for mark in (b"#", b"%")):
         return None
     if is_spaced:
         text = text.replace(b"\t", b" ")
@@ -181,12 +185,9 @@ def _padded_columns(rows: Iterator[Row], origin: str) -> tuple[list[pa.ChunkedAr
         cells += "\0".join(row).encode()
         ends.append(len(cells))
     width = max(widths)
-    if width > MAX_COLUMNS or width * len(widths) > 10 * sum(widths) + 10**6:
-        raise ValueError(
-            f"{origin}, line {lines[widths.index(width)]}: has {width:,} cells, far more than the "
-            f"other rows or the limit of {MAX_COLUMNS:,}; for an adjacency list, pass "
-            "format='adjlist' (--format)"
-        )
+    # Padding many short rows to the width of one long row must not exhaust the memory.
+    limit = min(MAX_COLUMNS, (10 * sum(widths) + 10**6) // len(widths))
+    _check_width(width, limit, origin, lines[widths.index(width)])
     buffers = [None, pa.py_buffer(ends), pa.py_buffer(cells)]
     joined = pa.Array.from_buffers(pa.large_string(), len(lines), buffers)
     padded = pc.utf8_replace_slice(joined, 2**31, 2**31, "\0" * (width - min(widths)))
@@ -195,10 +196,21 @@ def _padded_columns(rows: Iterator[Row], origin: str) -> tuple[list[pa.ChunkedAr
     return columns, lines, widths
 
 
+def _check_width(width: int, limit: int, origin: str, line: int) -> None:
+    if width > limit:
+        raise ValueError(
+            f"{origin}, line {line}: has {width:,} cells, more than the limit of {limit:,} for "
+            "this table; for an adjacency list, pass format='adjlist' (--format)"
+        )
+
+
 def _parse(text: bytes, delimiter: str, width: int) -> list[pa.ChunkedArray]:
+    # Arrow's threads free the buffer late. If Python owns it and is exiting, the process aborts.
+    buffer = pa.allocate_buffer(len(text))
+    pa.FixedSizeBufferWriter(buffer).write(text)
     names = [str(index) for index in range(width)]
     return pyarrow.csv.read_csv(
-        pa.py_buffer(text),
+        buffer,
         pyarrow.csv.ReadOptions(column_names=names, block_size=2**22),
         pyarrow.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False),
         pyarrow.csv.ConvertOptions(

@@ -7,10 +7,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from .cells import MISSING, NUMBER, distinct, to_numpy
+from .cells import MISSING, distinct, to_numpy
 
-_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2},[0-9]{3}")
-_NOT_FINITE = re.compile(r"[-+]?(nan|inf|infinity)", re.I | re.A)
+_NUMBER = (
+    r"[-+]?(?:nan|inf|infinity|(?=[{point}]?[0-9])([0-9]*|[1-9][0-9]?[0-9]?([{groups}][0-9]{{3}})+)"
+    r"([{point}][0-9]*)?(e[-+]?[0-9]+)?)"
+)
+# By decimal mark: the marks that may separate thousands, and the pattern of a number.
+_GROUP_MARKS = {".": ", \xa0\u202f'", ",": ". \xa0\u202f'"}
+_NUMBERS = {
+    point: re.compile(_NUMBER.format(point=point, groups=groups), re.I | re.A)
+    for point, groups in _GROUP_MARKS.items()
+}
 
 
 @dataclass(frozen=True)
@@ -74,7 +82,7 @@ class Table:
         return sum(map(is_number, filled)) / max(len(filled), 1)
 
     def numbers(self, column: int, missing: float, fix: str) -> np.ndarray:
-        """Parse a column as float64, with decimal points or decimal commas.
+        """Parse a column as float64, with the one decimal mark that suits all of its cells.
 
         Args:
             missing: The value of an empty or ``NA`` cell.
@@ -90,22 +98,26 @@ class Table:
                 int(np.argmax(codes == texts.index(text))), f"{text[:50]!r} {problem}"
             )
 
-        for text in texts:
-            if text not in MISSING and not is_number(text):
+        marks = list(_NUMBERS)
+        filled = [text for text in texts if text not in MISSING]
+        for text in filled:
+            marks = [mark for mark in marks if _NUMBERS[mark].fullmatch(text)]
+            if not marks and is_number(text):
+                raise refusal(text, "has another decimal mark than the rows above; use one")
+            if not marks:
                 raise refusal(text, f"is not a number; {fix}")
-        commas = [text for text in texts if "," in text]
-        may_be_thousands = self.delimiter != ";" and all(map(_THOUSANDS.fullmatch, commas))
-        if commas and (may_be_thousands or any("." in text for text in texts)):
-            raise refusal(
-                commas[0], "may have a decimal or a thousands comma; write numbers as 1234.5"
-            )
-        values = [missing if text in MISSING else float(text.replace(",", ".")) for text in texts]
+        commas = [text for text in filled if "," in text]
+        if len(marks) == 2 and commas and self.delimiter != ";":
+            raise refusal(commas[0], "may have a decimal or a thousands comma; write it as 1234.5")
+        mark = marks[-1] if commas else marks[0]
+        plain = str.maketrans(mark, ".", _GROUP_MARKS[mark])
+        values = [missing if text in MISSING else float(text.translate(plain)) for text in texts]
         return np.array(values)[codes]
 
 
 def is_number(text: str) -> bool:
     """Whether text is a number, which may be NaN or infinite."""
-    return bool(NUMBER.fullmatch(text) or _NOT_FINITE.fullmatch(text))
+    return any(pattern.fullmatch(text) for pattern in _NUMBERS.values())
 
 
 def plain_name(name: object) -> str:

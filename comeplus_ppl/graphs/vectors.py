@@ -92,7 +92,12 @@ def _read_table(text: bytes, origin: str) -> tuple[Table, Vectors]:
     if not values:
         raise table.error(0, "has no numbers; give each row an optional id and then its vector")
     ids = as_ids(table.columns[id_columns[0]].to_pylist()) if id_columns else range(len(table))
-    return table, Vectors(ids, np.column_stack(values))
+    matrix = np.column_stack(values)
+    if str(ids[-1]).lower() in ("total", "sum") and np.allclose(
+        matrix[:-1].sum(0), matrix[-1], 0.01
+    ):
+        raise table.error(-1, "is the sum of the rows above, not a vector; remove it")
+    return table, Vectors(ids, matrix)
 
 
 def _has_header(table: Table) -> bool:
@@ -109,7 +114,7 @@ def _id_columns(table: Table, names: list[str]) -> list[int]:
     """Find the columns that are no coordinates. The first of them holds the ids."""
     texts = [at for at, cell in enumerate(table.row(0)) if cell and table.numeric_share(at) == 0]
     row_names = named_columns(names[:1], {"", "unnamed0"})
-    if columns := named_columns(names, ID_NAMES)[:1] + texts[:1] + row_names:
+    if columns := named_columns(names, ID_NAMES)[:1] + texts + row_names:
         return columns
     stands_out = len(table.columns) > 1 and _is_integer(table, 0) and not _is_integer(table, 1)
     return [0] if stands_out and len(table.columns[0].unique()) == len(table) else []

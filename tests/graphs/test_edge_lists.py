@@ -46,6 +46,7 @@ NUMBERED = pairs((1, 2), (2, 3), (3, 5))
         "a,b,Undirected,0,,,1.5\nb,c,Undirected,1,,,2\nc,d,Undirected,2,,,3\n",
         "\ufeffsep=;\nMy network;;\n;;\nVon;Nach;weight\na;b;1,5\n;;\nb;c;2\nc;d;3\n;;\n",
         "Exported,today\nBy,me\nsource,target,weight,\na,b,1.5,\nb,c,2,\nc,d,3e0,\n",
+        '"a" "b" "c" "d"\n"a" 0 1.5 0 0\n"b" 1.5 0 2 0\n"c" 0 2 0 3\n"d" 0 0 3 0\n',
         ",a,b,c,d\na,0,1.5,0,0\nb,1.5,0,2,0\nc,0,2,0,3\nd,0,0,3,0\n",
     ],
 )
@@ -63,6 +64,7 @@ def test_spellings_of_a_weighted_graph(text, write, weights_of):
         "% sym unweighted\n% 3 4 4\n1 2\t1 1082040961\n2 3\t1 1082040962\n3 5\t1 1082040963\n",
         "1 2 1082040961\n2 3 1082040962\n3 5 1082040963\n",
         "1 2 red\n2 3 blue\n3 5 red\n",
+        "# FromNodeId\tToNodeId\tSign\n1\t2\t-1\n2\t3\t1\n3\t5\t1\n",
         "id_1,id_2\n1,2\n2,3\n3,5\n",
         "u v\n1 2\n2 3\n3 5\n",
         "id,from,to,year\n7,1,2,1999\n8,2,3,2000\n9,3,5,2001\n",
@@ -81,6 +83,7 @@ def test_spellings_of_a_numbered_graph(text, write, weights_of):
     ("text", "nodes"),
     [
         ("007 7\nNA nan\nnull 7\n", ["007", "7", "NA", "nan", "null"]),
+        ("NA null\n007 7\n7 7\n", ["NA", "null", "007", "7"]),
         ("007 7\n7 8\n", ["007", "7", "8"]),
         (f"0 1\n7 {2**40}\n", [0, 1, 7, 2**40]),
         (f"-1 1\n7 {2**70}\n", [-1, 1, 7, 2**70]),
@@ -166,6 +169,20 @@ def test_weight_rules_and_summary(write, weights_of):
         "5 nodes, 5 edges, weighted, undirected, 1 self-loop left out, 3 duplicates merged, "
         "1 edge of weight zero left out; weights from column 3"
     )
+
+
+@pytest.mark.parametrize("cells", [("1,234.5", "2"), ("1.234,5", "2,0"), ("1\xa0234,5", "2")])
+def test_thousands_marks(cells, write, weights_of):
+    graph = read_graph(write("a\tb\t{}\nb\tc\t{}\n".format(*cells)))
+    assert weights_of(graph) == pairs(("a", "b", 1234.5), ("b", "c", 2))
+
+
+def test_weights_may_start_late(write, weights_of):
+    assert weights_of(read_graph(write("1 1\n" * 2000 + "1 2 5\n"))) == pairs((1, 2, 5))
+
+
+def test_lookalike_names_are_reported(write):
+    assert "'Bo' and 'BO' are different nodes" in read_graph(write("Al,Bo\nAl,BO\n")).summary()
 
 
 def test_konect_sides_stay_apart(write, weights_of):

@@ -31,6 +31,14 @@ def test_networkx_writers(name, save, kind, tmp_path, weights_of):
     assert graph.reading.directed == original.is_directed()
 
 
+@pytest.mark.parametrize("save", [nx.write_edgelist, nx.write_adjlist])
+@pytest.mark.parametrize("original", [nx.davis_southern_women_graph(), nx.grid_2d_graph(3, 3)])
+def test_names_that_networkx_splits_are_refused(save, original, tmp_path):
+    save(original, tmp_path / "graph")
+    with pytest.raises(ValueError, match="names hold the separator"):
+        read_graph(tmp_path / "graph")
+
+
 def test_adjacency_lists(tmp_path, write, weights_of):
     karate = nx.karate_club_graph()
     karate.add_node(99)
@@ -98,6 +106,7 @@ BANNER = "%%MatrixMarket matrix coordinate pattern general\n"
         (BANNER + "1000000000 1000000000 1\n1 2\n", "more than the limit"),
         (BANNER + "9 9 1000000000000\n1 2\n", "declares 1,000,000,000,000 entries"),
         (BANNER + "3 3 2\n1 2\n1 9\n", "Line 4"),
+        ("1 " * 30_000, "line 1: has 30,000 cells, more than the limit"),
         ("graph [ " + "a [ " * 10_000, "line 1: nested deeper"),
         ("<graphml>" + "<a>" * 10_000, "line 1: nested deeper"),
         ('<!DOCTYPE graphml [\n<!ENTITY a "aa">]><graphml>&a;</graphml>', "line 2: XML entities"),

@@ -64,6 +64,11 @@ def test_label_errors(text, message, write):
         read_labels(write(text), ["a", "b"])
 
 
+def test_lookalike_labels_are_reported(write):
+    with pytest.warns(UserWarning, match="'red' and 'Red' count as different"):
+        assert label_list(write("a,red\nb,Red\n"), ["a", "b"]) == ["red", "Red"]
+
+
 def test_the_label_column_can_be_named(write):
     path = write("Id,Label,modularity_class\na,Ann,0\n")
     assert label_list(path, ["a", "b"], column="modularity_class") == [0, None]
@@ -156,6 +161,7 @@ def test_npy_is_memory_mapped(tmp_path):
         ("2 2\na 1 2\nb 1 nan\n", "line 3: a value is missing, NaN or infinite"),
         ("a,1,2\nb,1\n", "line 2: a value is missing"),
         ("a,1,2\nb,1,x\n", "line 2: 'x' is not a number"),
+        ("a,1,2\nb,3,4\nTotal,4,6\n", "line 3: is the sum of the rows above"),
         ("a,1,2\na,3,4\n", "line 2: 'a' has a vector already"),
     ],
 )

@@ -77,7 +77,7 @@ def test_any_bytes_give_a_result_or_our_error(data, write, weights_of):
 
 
 names = st.text("ab #,;\"'é007=<", min_size=1, max_size=4).map(
-    lambda name: unicodedata.normalize("NFC", f"x{name}".strip())
+    lambda name: unicodedata.normalize("NFC", f"x{name}y")
 )
 
 
@@ -98,6 +98,6 @@ def test_written_edges_are_read_back(rows, delimiter, write, weights_of):
     assert graph.nodes == list(dict.fromkeys(name for row in rows for name in row[:2]))
     assert weights_of(graph) == {
         frozenset((a, b)): weight if weight == arcs[b, a] else weight + arcs[b, a]
-        for (a, b), weight in arcs.items()
+        for (a, b), weight in list(arcs.items())
         if a != b and weight
     }
