@@ -2,15 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from itertools import count
 
 import jax
 import numpy as np
 
+from ..mixture.conjugacy import require_conjugate
 from ..mixture.factors import Factors
 from .method import Inference, Problem, follow
-from .sweeps import responsibilities_of, statistics_of, sweep
+from .moves import advance, improve
+from .sweeps import responsibilities_of, statistics_of
 from .updates import global_step
+
+MERGE_EVERY = 5
 
 
 @dataclass(frozen=True)
@@ -18,8 +22,8 @@ class CAVI:
     """Exact coordinate ascent on the ELBO.
 
     Attributes:
-        max_iter: The most sweeps over the data.
-        tol: Stop when a sweep gains less than this many nats a point. 0 never stops early.
+        max_iter: The most steps; a step is a sweep over the data, or an accepted move.
+        tol: Stop when no step gains this many nats a point. 0 never stops early.
         moves: Also merge, split, delete and reorder components, whenever that raises the ELBO.
     """
 
@@ -28,18 +32,23 @@ class CAVI:
     moves: bool = True
 
     def run(self, problem: Problem) -> Inference:
+        require_conjugate(problem.model, problem.data.rows, problem.truncation, "CAVI")
         q, trace = follow(self._steps(problem), self.max_iter, "CAVI", problem.progress)
         responsibilities = responsibilities_of(problem.model, q, problem.data)
         return Inference(responsibilities, q=jax.device_get(q), **trace)
 
-    def _steps(self, problem: Problem) -> Iterator[tuple[Factors, Any]]:
+    def _steps(self, problem: Problem) -> Iterator[tuple[Factors, float]]:
         model, data = problem.model, problem.data
         q, _ = global_step(model, statistics_of(model, data, problem.start))
-        bound = -np.inf
-        while True:
-            previous = bound
-            q, _, latest = sweep(model, q, data)
-            bound = float(latest)
-            yield q, bound
-            if self.tol and bound - previous < self.tol * len(data):
+        margin, previous = self.tol * len(data), -np.inf
+        for step in count(1):
+            state = advance(model, data, q)
+            yield state.q, state.elbo
+            settled = state.elbo - previous <= margin
+            if self.moves and (settled or step % MERGE_EVERY == 0):
+                while better := improve(model, data, state, margin, thorough=settled):
+                    state, settled = better, False
+                    yield state.q, state.elbo
+            if settled and self.tol:
                 return
+            q, previous = state.q, state.elbo

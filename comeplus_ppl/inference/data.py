@@ -1,21 +1,28 @@
 """The data of a fit, checked and cut into slabs of one size, so that N never recompiles."""
 
-from collections.abc import Iterator
-from functools import cached_property
-from typing import Any
+from collections.abc import Iterable, Iterator
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 from scipy import sparse
 
 from ..mixture.model import Rows
-from .precision import in_float64
+from .devices import distribute
 
 SLAB = 16_384
 """Rows that one compiled call takes. It skips the padding."""
 
 SMALL = 4_096
 """Up to this many rows, all the arithmetic is in double precision."""
+
+
+class Slab(NamedTuple):
+    """`SLAB` rows for each device, and how many of each device's rows are real."""
+
+    rows: Rows
+    length: Any
 
 
 class Data:
@@ -41,11 +48,26 @@ class Data:
         """The rows at a slice or at indices, padded to ``size`` with copies of the first."""
         return tuple(pad(np.asarray(array[index], self.dtype), size) for array in self.rows)
 
+    def subset(self, index: np.ndarray) -> "Data":
+        """Some of the rows, in memory."""
+        return Data(tuple(np.asarray(array[index]) for array in self.rows))
+
+    def slabs(self) -> Iterable[Slab]:
+        """Every row once, dealt out to the devices. They keep all but a memory map's rows."""
+        return self._read() if isinstance(self.rows[0], np.memmap) else self._kept
+
     @cached_property
-    @in_float64
-    def slabs(self) -> list[tuple[Rows, int]]:
-        """Each slab on the device, with its number of real rows."""
-        return [(jax.device_put(self.take(part, SLAB)), n) for part, n in spans(len(self), SLAB)]
+    def _kept(self) -> list[Slab]:
+        return list(self._read())
+
+    def _read(self) -> Iterator[Slab]:
+        for part, length in spans(len(self), SLAB * jax.device_count()):
+            edges = part.start + np.linspace(0, length, jax.device_count() + 1).astype(int)
+            yield distribute(partial(self._slab, edges))
+
+    def _slab(self, edges: np.ndarray, device: int) -> Slab:
+        start, stop = edges[device : device + 2]
+        return Slab(self.take(slice(start, max(stop, start + 1)), SLAB), np.array([stop - start]))
 
 
 def spans(length: int, size: int) -> Iterator[tuple[slice, int]]:
@@ -69,7 +91,7 @@ def as_vectors(vectors: Any) -> np.ndarray:
             vectors = np.asarray(vectors, dtype=float)
         except (TypeError, ValueError) as error:
             raise ValueError(f"X must hold only real numbers ({error})") from None
-    vectors = np.asanyarray(vectors) if isinstance(vectors, np.memmap) else np.asarray(vectors)
+    vectors = vectors if isinstance(vectors, np.memmap) else np.asarray(vectors)
     if vectors.ndim != 2 or 0 in vectors.shape:
         raise ValueError(f"X has shape {vectors.shape}; give a matrix with a row for each point")
     for part, _ in spans(len(vectors), SLAB):

@@ -8,12 +8,13 @@ from scipy import sparse
 
 from ..mixture.model import Model
 from ..mixture.program import as_model
+from ..mixture.scales import k_means
 from .cavi import CAVI
 from .data import Data, as_responsibilities, as_vectors
 from .method import Method, Problem
 from .posterior import Posterior
 from .precision import in_float64
-from .start import arrange, k_means, known_labels
+from .start import arrange, known_labels
 
 
 @in_float64

@@ -41,7 +41,7 @@ class Inference:
     q: Factors = field(default_factory=dict)
     """The variational factors, where the answer is one."""
     samples: dict[str, np.ndarray] = field(default_factory=dict)
-    """Otherwise, label-aligned (chain, draw, ...) arrays: the sites, weights, means, covariances."""
+    """Or label-aligned (chain, draw, ...) arrays: the sites, weights, means and covariances."""
     sample_stats: dict[str, np.ndarray] = field(default_factory=dict)
     """Statistics of each draw, as (chain, draw, ...) arrays."""
     elbo: np.ndarray = field(default_factory=lambda: np.zeros(0))

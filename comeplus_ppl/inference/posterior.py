@@ -12,7 +12,10 @@ from scipy.special import logsumexp, softmax
 
 from ..mixture.factors import Factors
 from ..mixture.model import Model
+from ..mixture.simulation import simulate
 from .data import Data, as_responsibilities, as_vectors, spans
+from .gradients import drawn_gradients, expected_gradients
+from .lapack import unbatched
 from .method import Inference
 from .precision import in_float64
 from .start import arrange
@@ -21,6 +24,7 @@ from .updates import global_step
 
 SUMMARIES = ("weights", "means", "covariances")
 PREDICTIVE_DRAWS = 100
+GRADIENT_DRAWS = 8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -145,7 +149,7 @@ class Posterior:
         return {name: value[self.components] for name, value in found.items()}
 
     def interval(self, name: str, prob: float = 0.9) -> np.ndarray:
-        """Central credible bounds for "weights", "means" or "covariances": (2, communities, ...)."""
+        """Credible bounds for "weights", "means" or "covariances": (2, communities, ...)."""
         values = self.draws(400, names=(name,))[name][:, :, self.components]
         return np.quantile(values, [(1 - prob) / 2, (1 + prob) / 2], axis=(0, 1))
 
@@ -186,11 +190,28 @@ class Posterior:
         if expected:
             evaluate = partial(jax.jit(expected_log_joint), self.model, self.q)
         else:
-            draws = {k: np.concatenate(v) for k, v in self.draws(PREDICTIVE_DRAWS).items()}
-            thinned = {k: v[:: max(1, len(v) // PREDICTIVE_DRAWS)] for k, v in draws.items()}
-            evaluate = partial(_predictive, self.truncation, self.model, jax.device_put(thinned))
+            draws = jax.device_put(self._some_draws(PREDICTIVE_DRAWS))
+            evaluate = partial(_predictive, self.truncation, self.model, draws)
         parts = spans(len(data), CHUNK)
         return np.concatenate([np.asarray(evaluate(data.take(at, CHUNK)))[:n] for at, n in parts])
+
+    def point_gradients(self) -> np.ndarray:
+        """∇_x Σ_k ξ_ik E[log p(x_i | z_i = k)], of shape (N, D): the pull of O3 on each point."""
+        data, given = Data((self.vectors,)), self.inference.responsibilities
+        if self.inference.samples:
+            return drawn_gradients(self.model, self._some_draws(GRADIENT_DRAWS), data, given)
+        return expected_gradients(self.model, self.q, data, given)
+
+    def simulate(self, seed: int = 0) -> dict[str, np.ndarray]:
+        """One draw of the sites from the posterior, and a new data set of the same size from it."""
+        draws = {site: np.concatenate(chains) for site, chains in self.draws(1, seed).items()}
+        pick = np.random.default_rng(seed).integers(len(draws["weights"]))
+        given = {site: values[pick] for site, values in draws.items()}
+        return simulate(self.model, self.vectors, self.truncation, seed, given)
+
+    def _some_draws(self, count: int) -> dict[str, np.ndarray]:
+        draws = {site: np.concatenate(chains) for site, chains in self.draws(count).items()}
+        return {site: values[:: max(1, len(values) // count)] for site, values in draws.items()}
 
     def to_arviz(self, *args: Any, **options: Any) -> Any:
         """The posterior, prior, predictive draws and log likelihood, for ArviZ."""
@@ -242,5 +263,5 @@ def _draw(model: Model, q: Factors, keys: jax.Array, names: tuple[str, ...] | No
 
 @partial(jax.jit, static_argnums=0)
 def _predictive(truncation: int, model: Any, draws: dict, rows: tuple) -> jax.Array:
-    each = jax.lax.map(lambda values: model.log_joint(values, rows, truncation), draws)
+    each = jax.lax.map(unbatched(lambda draw: model.log_joint(draw, rows, truncation)), draws)
     return jax.nn.logsumexp(each, 0) - np.log(len(each))

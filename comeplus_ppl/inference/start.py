@@ -1,4 +1,4 @@
-"""The first responsibilities of a fit."""
+"""Where components start: their order, and the cut of a split."""
 
 from typing import Any
 
@@ -6,37 +6,28 @@ import numpy as np
 from scipy import sparse
 
 from ..mixture.observations import KnownLabels
+from ..mixture.scales import LLOYD_STEPS, SAMPLE, column_variances
 from .data import SLAB, as_responsibilities, spans
 
-SAMPLE = 10_000
 
-
-def k_means(vectors: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Labels from k-means++ and a few Lloyd steps on a sample of standardised rows."""
-    picked = np.sort(rng.choice(len(vectors), min(len(vectors), SAMPLE), replace=False))
-    sample = np.asarray(vectors[picked], dtype=float)
-    centre, scale = sample.mean(0), np.where(np.ptp(sample, axis=0) > 0, sample.std(0), 1)
-    sample = (sample - centre) / scale
-    centres = _spread_out(sample, count, rng)
-    for _ in range(10):
-        members = as_responsibilities(_nearest(sample, centres)).T
-        sizes = members.sum(1)
-        centres = (members @ sample)[sizes > 0] / sizes[sizes > 0, None]
-    parts = ((vectors[part] - centre) / scale for part, _ in spans(len(vectors), SLAB))
-    return np.concatenate([_nearest(part, centres) for part in parts])
-
-
-def _spread_out(sample: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    centres = [sample[rng.integers(len(sample))]]
-    distances = ((sample - centres[0]) ** 2).sum(1)
-    while len(centres) < count and distances.any():
-        centres.append(sample[rng.choice(len(sample), p=distances / distances.sum())])
-        distances = np.minimum(distances, ((sample - centres[-1]) ** 2).sum(1))
-    return np.array(centres)
-
-
-def _nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    return ((centres**2).sum(1) / 2 - points @ centres.T).argmin(1)
+def halve(vectors: np.ndarray, members: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Which side each member takes in a 2-means cut that starts from their principal axis."""
+    core = members[weights > 0.5]
+    if len(core) < 2:
+        return np.zeros(len(members), bool)
+    scale = column_variances(np.asarray(vectors[:: 1 + len(vectors) // SAMPLE], float)) ** 0.5
+    sample = vectors[core[:: 1 + len(core) // SAMPLE]] / scale
+    centre = sample.mean(0)
+    sample -= centre
+    normal, threshold = np.linalg.eigh(sample.T @ sample)[1][:, -1], 0.0
+    for _ in range(LLOYD_STEPS):
+        side = sample @ normal > threshold
+        if side.all() or not side.any():
+            break
+        first, second = sample[side].mean(0), sample[~side].mean(0)
+        normal, threshold = first - second, (first @ first - second @ second) / 2
+    parts = (vectors[members[part]] / scale - centre for part, _ in spans(len(members), SLAB))
+    return np.concatenate([part @ normal > threshold for part in parts])
 
 
 def known_labels(model: Any) -> KnownLabels | None:

@@ -1,6 +1,6 @@
 """Passes over the data: the local step (12) and the statistics, a chunk of rows at a time."""
 
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import jax
@@ -12,7 +12,8 @@ from scipy.special import entr
 
 from ..mixture.factors import Factors
 from ..mixture.model import Model, Rows
-from .data import SLAB, Data, as_responsibilities, pad, spans
+from .data import SLAB, Data, Slab, as_responsibilities, pad, spans
+from .devices import summed
 from .precision import in_float64
 from .updates import Statistics, global_step
 
@@ -37,7 +38,7 @@ def expected_log_joint(model: Model, q: Factors, rows: Rows) -> Array:
 
     Observations that ``rows`` leaves out count as missing.
     """
-    return _log_joint(model, _natural_parameters(model, q, rows[0].dtype), rows)
+    return _log_joint(model, natural_parameters(model, q, rows[0].dtype), rows)
 
 
 def collect(model: Model, responsibilities: Array, rows: Rows) -> Statistics:
@@ -51,22 +52,13 @@ def collect(model: Model, responsibilities: Array, rows: Rows) -> Statistics:
 @in_float64
 def local_step(model: Model, q: Factors, data: Data) -> Statistics:
     """The statistics of the optimal responsibilities for q."""
-    total = None
-    for rows, length in data.slabs:
-        part = _local_step(model, q, rows, length)
-        total = part if total is None else _add(total, part)
-    assert total is not None
-    return total
+    parts = (summed(_local_step)(model, q, slab) for slab in data.slabs())
+    return reduce(lambda a, b: jax.tree.map(np.add, a, b), map(jax.device_get, parts))
 
 
-@jax.jit
-def _add(first: Statistics, second: Statistics) -> Statistics:
-    return jax.tree.map(jnp.add, first, second)
-
-
-@jax.jit
-def _local_step(model: Model, q: Factors, rows: Rows, length: int) -> Statistics:
-    parameters = _natural_parameters(model, q, rows[0].dtype)
+def _local_step(model: Model, q: Factors, slab: Slab) -> Statistics:
+    rows, length = slab.rows, slab.length[0]
+    parameters = natural_parameters(model, q, rows[0].dtype)
 
     def chunk_statistics(start: Array) -> Statistics:
         chunk = _chunk(rows, start)
@@ -121,7 +113,7 @@ def _scatter(
 @in_float64
 def responsibilities_of(model: Model, q: Factors, data: Data) -> sparse.csr_array:
     """The optimal responsibilities for q, as a sparse (N, K) array without negligible entries."""
-    parameters = jax.jit(_natural_parameters, static_argnums=2)(model, q, data.dtype)
+    parameters = natural_parameters(model, q, data.dtype)
     parts = []
     for part, length in spans(len(data), 2 * CHUNK):
         values, columns = jax.device_get(_largest(model, parameters, data.take(part, 2 * CHUNK)))
@@ -142,33 +134,13 @@ def _largest(model: Model, parameters: tuple, rows: Rows) -> Any:
 @jax.jit
 def log_likelihoods(model: Model, q: Factors, rows: Rows) -> tuple[Array, ...]:
     """E_q[log p(row i | z_i = k)], of shape (n, K), for each of ``model.likelihoods``."""
-    _, *coefficients = _natural_parameters(model, q, rows[0].dtype)
+    _, *coefficients = natural_parameters(model, q, rows[0].dtype)
     triples = zip(model.likelihoods, coefficients, rows, strict=False)
     return tuple(block.expected_log_likelihood(*inputs) for block, *inputs in triples)
 
 
-@in_float64
-def point_gradients(model: Model, q: Factors, data: Data, responsibilities: Any) -> np.ndarray:
-    """∇_x Σ_k ξ_ik E_q[log p(x_i | z_i = k)], of shape (N, D), by autodiff of the likelihood."""
-    _, coefficients, *_ = jax.jit(_natural_parameters, static_argnums=2)(model, q, data.dtype)
-    matrix, table = (
-        as_responsibilities(responsibilities, len(coefficients)),
-        np.asarray(coefficients),
-    )
-    gradients = []
-    for part, length in spans(len(data), 2 * CHUNK):
-        mixed = pad((matrix[part] @ table).astype(data.dtype), 2 * CHUNK)
-        gradient = _pull_back(model.components, data.take(part, 2 * CHUNK)[0], mixed)
-        gradients.append(np.asarray(gradient)[:length])
-    return np.concatenate(gradients)
-
-
-@jax.jit
-def _pull_back(components: Any, vectors: Array, coefficients: Array) -> Array:
-    return jax.grad(lambda x: (components.features(x) * coefficients).sum())(vectors)
-
-
-def _natural_parameters(model: Model, q: Factors, dtype: Any) -> tuple[Array, ...]:
+@partial(jax.jit, static_argnums=2)
+def natural_parameters(model: Model, q: Factors, dtype: Any) -> tuple[Array, ...]:
     """The expected log weights, then each likelihood's coefficients."""
     log_weights = model.weights.expected_log_weights(q)
     coefficients = (block.coefficients(q, len(log_weights)) for block in model.likelihoods)

@@ -97,6 +97,22 @@ def _global_step(
 
 
 @in_float64
+@jax.jit
+def affinities(model: Model, q: Factors, statistics: Statistics) -> tuple[Array, Array]:
+    """How well each component explains its own points, and the points of the others.
+
+    Returns each one's likelihood terms of the ELBO (K,), and the expected log likelihood of the
+    points of component j under component k (K, K).
+    """
+    size = len(statistics.counts)
+    bounds, cross = jnp.zeros(size), jnp.zeros((size, size))
+    for block, sums in zip(model.likelihoods, statistics.sums, strict=True):
+        bounds += _component_bounds(block, q, sums)
+        cross += sums @ block.coefficients(q, size).T
+    return bounds, cross
+
+
+@in_float64
 def merge_gains(model: Model, q: Factors, statistics: Statistics, pairs: np.ndarray) -> np.ndarray:
     """The ELBO's change when each of the (P, 2) pairs of components is merged, alone.
 

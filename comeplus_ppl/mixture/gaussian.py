@@ -10,6 +10,7 @@ from jax import Array
 from .blocks import Components, Likelihood
 from .factors import Factors, Gamma, MultivariateNormal, Normal, UnitNormal, Wishart, repeat
 from .linalg import inverse_tril
+from .scales import column_means, column_variances, local_covariance, measure
 
 LOG_2PI = float(np.log(2 * np.pi))
 
@@ -21,7 +22,8 @@ class GaussianPriors(Components):
         resolution: ε. Each point is known only up to N(x, εI), so no component is finer than ε.
         centre: Prior mean of the component means; by default the column means.
         spread: Prior variance of the component means; by default the column variances.
-        variance: Prior guess of a component's variance in each column (1 / its mean precision).
+        variance: Prior guess of a component's covariance (the inverse of its mean precision): a
+            number, one for each column, or a matrix; by default that within k-means cells.
         dof: The degrees of freedom of the precision's prior: how many points that guess is worth.
     """
 
@@ -33,24 +35,12 @@ class GaussianPriors(Components):
     dof: Any = None
 
     def scaled_to(self, rows: Any) -> Self:
-        xp = np if isinstance(rows, np.ndarray) else jnp
-        known = ~xp.isnan(rows)
-        count = xp.maximum(known.sum(0), 1)
-        mean = xp.where(known, rows, 0).sum(0, dtype=float) / count
-        spread = (xp.where(known, rows - mean, 0) ** 2).sum(0) / count
-        varies = spread > (1e-12 * mean) ** 2
-        typical = xp.where(varies.any(), (spread * varies).sum() / xp.maximum(varies.sum(), 1), 1)
-        spread = xp.where(varies, spread, typical)
-
-        def column(given: Any, default: Any) -> Any:
-            return (default if given is None else given) * xp.ones(rows.shape[1])
-
+        size = rows.shape[1]
+        centre = measure(column_means, rows, (size,)) if self.centre is None else self.centre
+        spread = measure(column_variances, rows, (size,)) if self.spread is None else self.spread
+        ones = np.ones(size)
         return self.replace(
-            resolution=self.resolution * 1.0,
-            centre=column(self.centre, mean),
-            spread=column(self.spread, spread),
-            variance=column(self.variance, spread / 2),
-            dof=(rows.shape[1] + 2 if self.dof is None else self.dof) * 1.0,
+            resolution=self.resolution * 1.0, centre=centre * ones, spread=spread * ones
         )
 
 
@@ -61,10 +51,21 @@ class Gaussian(GaussianPriors):
     1, y and the upper triangle of y yᵀ, where y = x − centre.
     """
 
+    def scaled_to(self, rows: Any) -> Self:
+        size, variance = rows.shape[1], self.variance
+        dof = size + 2.0 if self.dof is None else self.dof * 1.0
+        if isinstance(dof, float) and not dof > size - 1:
+            raise ValueError(f"dof is {dof:g}; in {size} dimensions it must exceed {size - 1}")
+        if variance is None:
+            variance = measure(local_covariance, rows, (size, size))
+        elif np.ndim(variance) < 2:
+            variance = np.eye(size) * variance
+        return super().scaled_to(rows).replace(variance=variance, dof=dof)
+
     def priors(self) -> list[str]:
         return [
             "means ~ Normal(centre, diag(spread))",
-            "precisions ~ Wishart(dof, diag(dof * variance)^-1)",
+            "precisions ~ Wishart(dof, (dof * variance)^-1)",
         ]
 
     def sample(self, truncation: int) -> Likelihood:
@@ -95,7 +96,7 @@ class Gaussian(GaussianPriors):
 
     @property
     def precision_prior(self) -> Wishart:
-        return Wishart(jnp.asarray(self.dof), jnp.diag((self.dof * self.variance) ** -0.5))
+        return Wishart(jnp.asarray(self.dof), inverse_tril(self.dof * self.variance))
 
     def factors(self, truncation: int) -> Factors:
         priors = {"means": self.mean_prior, "precision_trils": self.precision_prior}
@@ -124,9 +125,8 @@ class Gaussian(GaussianPriors):
         return MultivariateNormal(self.centre + offsets, tril)
 
     def update_precisions(self, counts: Array, scatter: Array) -> Wishart:
-        """Equations (10) and (11): B_k = diag(dof · variance) + scatter_k, c_k = dof + N_k."""
-        inverse_scale = jnp.diag(self.dof * self.variance) + scatter
-        return Wishart(self.dof + counts, inverse_tril(inverse_scale))
+        """Equations (10) and (11): B_k = dof · variance + scatter_k, c_k = dof + N_k."""
+        return Wishart(self.dof + counts, inverse_tril(self.dof * self.variance + scatter))
 
     def scatter(self, means: Any, statistics: Array) -> Array:
         """Σ_i ξ_ik E[(x_i − ψ_k)(x_i − ψ_k)ᵀ] + N_k ε I, of shape (K, D, D)."""
@@ -207,6 +207,13 @@ class PaperGaussian(Gaussian):
 
 class DiagonalGaussian(GaussianPriors):
     """Gaussian components with independent columns. Features are 1, y and y² for each column."""
+
+    def scaled_to(self, rows: Any) -> Self:
+        size, variance = rows.shape[1], self.variance
+        if variance is None:
+            variance = measure(local_covariance, rows, (size, size)).diagonal()
+        dof = 3.0 if self.dof is None else self.dof * 1.0
+        return super().scaled_to(rows).replace(variance=variance * np.ones(size), dof=dof)
 
     @property
     def sites(self) -> tuple[str, str]:

@@ -6,10 +6,12 @@ from typing import Any, Self
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.nn import logsumexp
 
 from .blocks import Likelihood, Observation
 from .factors import Dirichlet, Factors
 from .gaussian import DiagonalGaussian
+from .scales import column_variances
 
 
 class Coded(Observation):
@@ -54,7 +56,7 @@ class KnownLabels(Coded):
 
         # Only the labelled components have a normalised row, so the normaliser is put back.
         table = self.coefficients({}, truncation)[:, None]
-        mass = jnp.logaddexp.reduce(table, -1)
+        mass = logsumexp(table, -1)
         return lambda z: Columns(Penalised(dist.Categorical(logits=table[z]), -mass[z]))
 
     def coefficients(self, q: Factors, truncation: int) -> Array:
@@ -125,7 +127,8 @@ class Continuous(Observation, DiagonalGaussian):
         if np.isinf(values).any():
             row = np.isinf(values).any(1).argmax()
             raise ValueError(f"row {row} of {self.name} is infinite; use NaN for a missing value")
-        return super().scaled_to(values).replace(values=values)
+        variance = column_variances(values) if self.variance is None else self.variance
+        return DiagonalGaussian.scaled_to(self.replace(values=values, variance=variance), values)
 
 
 def attributes(table: Any) -> tuple[Observation, ...]:

@@ -1,5 +1,7 @@
 """Priors on the mixture weights."""
 
+from typing import Any
+
 import jax.numpy as jnp
 from jax import Array
 
@@ -74,7 +76,7 @@ class Dirichlet(Weights):
     def factors(self, truncation: int) -> Factors:
         return {"proportions": factors.Dirichlet(self.concentration * jnp.ones(truncation))}
 
-    def update(self, site: str, q: Factors, statistics: Array) -> "factors.Dirichlet":
+    def update(self, site: str, q: Factors, statistics: Array) -> Any:
         return factors.Dirichlet(self.concentration + statistics)
 
     def expected_log_weights(self, q: Factors) -> Array:
