@@ -16,7 +16,7 @@ from ..mixture.model import Model
 from .alignment import best_orders, relabel
 from .data import Data
 from .diagnostics import mixing
-from .draws import Draws, affordable, from_draws, log_joints
+from .draws import Draws, affordable, from_draws, log_likelihoods
 from .informed import informed
 from .limits import Unsuitable, require_whole
 from .method import Inference, Problem
@@ -84,9 +84,9 @@ class Sampler:
         raise NotImplementedError
 
     def run(self, problem: Problem) -> Inference:
-        self._lengths(problem)
+        self.lengths(problem.data.rows[0].shape, problem.truncation)
         problem = informed(problem, grow=True)
-        warmup, draws = self._lengths(problem)
+        warmup, draws = self.lengths(problem.data.rows[0].shape, problem.truncation)
         target = Target.of(problem.model, problem.data, problem.truncation)
         thin = -(-draws * self.chains // affordable(target, draws * self.chains))
         kept = range(warmup + min(thin, draws // 8) - 1, warmup + draws, min(thin, draws // 8))
@@ -105,16 +105,16 @@ class Sampler:
         found = from_draws(target, problem.data, sites, stats, converged=False)
         return replace(found, converged=mixing(found).converged)
 
-    def _lengths(self, problem: Problem) -> tuple[int, int]:
+    def lengths(self, shape: tuple[int, ...], truncation: int) -> tuple[int, int]:
         """The numbers of warm-up transitions and of draws, if they can be afforded."""
-        points, dimensions = problem.data.rows[0].shape
-        each = self.chains * self.seconds(points, problem.truncation, dimensions)
+        points, dimensions = shape
+        each = self.chains * self.seconds(points, truncation, dimensions)
         draws = self.draws or int(np.clip(AIM / (1.5 * each), FEWEST, MOST))
         warmup = draws // 2 if self.warmup is None else self.warmup
         if (minutes := each * (warmup + draws) / 60) > self.max_minutes:
             raise Unsuitable(
                 f"{type(self).__name__} would take about {minutes:,.0f} minutes for {points:,} "
-                f"points in {dimensions} dimensions with {problem.truncation} components; use "
+                f"points in {dimensions} dimensions with {truncation} components; use "
                 f"{self.instead}, lower the truncation, or raise max_minutes"
             )
         return warmup, draws
@@ -172,9 +172,8 @@ def _advance(records: list[Iterator], length: int, name: str, problem: Problem) 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         for start in tqdm(starts, name, unit_scale=STRIDE, leave=False, disable=hidden):
             # NumPyro's handlers are global, so the first stride, which traces, takes no threads.
-            for kept, more in zip(
-                stored, (pool.map if start else map)(stride, records), strict=True
-            ):
+            strides = pool.map(stride, records) if start else map(stride, records)
+            for kept, more in zip(stored, strides, strict=True):
                 kept += more
     transitions = [transition for kept in stored for transition in kept]
     found = jax.tree.map(lambda *leaves: np.stack(leaves), *transitions)
@@ -195,7 +194,7 @@ def _relabel_if_exchangeable(
         return moved, orders
     tried = np.argsort((orders == unmoved).sum(1))[:8]
     pair = {name: np.concatenate([sites[name][tried], moved[name][tried]]) for name in sites}
-    before, after = np.split(np.logaddexp.reduce(next(log_joints(target, pair, data)), 2), 2)
+    before, after = np.split(next(log_likelihoods(target, pair, data)), 2)
     if np.allclose(before, after, atol=1e-4):
         return moved, orders
     return sites, np.broadcast_to(unmoved, orders.shape)

@@ -60,6 +60,22 @@ def log_joints(target: Target, values: Draws, data: Data) -> Iterator[np.ndarray
         yield np.asarray(block)[:, :length]
 
 
+def log_likelihoods(target: Target, values: Draws, data: Data) -> Iterator[np.ndarray]:
+    """log Σ_k p(row i, z_i = k | draw) as (draws, n) blocks that cover the rows in order."""
+    return (np.asarray(_sum_out(block)) for block in log_joints(target, values, data))
+
+
+@jax.jit
+def _sum_out(log_joint: Array) -> Array:
+    return jax.nn.logsumexp(log_joint, -1)
+
+
+@jax.jit
+def log_masses(target: Target, values: Values) -> Array:
+    """Each draw's log of the weight that lies within the truncation."""
+    return jax.lax.map(lambda draw: jax.nn.logsumexp(target.mixture(draw)[0]), values)
+
+
 @jax.jit
 def _natural(target: Target, values: Values) -> tuple[Array, ...]:
     """Each draw's log weights, and the coefficients of each likelihood's features."""

@@ -1,0 +1,82 @@
+"""Draws for checking a fit: from q, from the prior, and of new data."""
+
+from dataclasses import replace
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from numpyro import handlers
+
+from ..mixture.model import Model
+from .data import Data
+from .draws import Draws, affordable, flatten, log_likelihoods
+from .guide import Guide, draw_guide
+from .lapack import unbatched
+from .posterior import Posterior
+from .precision import in_float64
+from .sweeps import CHUNK
+from .target import Target, Values
+
+SPARE = 4
+"""Empty components that are kept after the last occupied one."""
+
+
+def without_padding(posterior: Posterior) -> Posterior:
+    """A variational posterior without most of its trailing empty components, which cost memory."""
+    found, model = posterior.inference, posterior.model
+    if not found.q or model.weights.size:
+        return posterior
+    size = np.flatnonzero(found.responsibilities.sum(0) > 0.01).max() + 1 + SPARE
+    q = {
+        site: factor if site in model.shared else jax.tree.map(lambda leaf: leaf[:size], factor)
+        for site, factor in found.q.items()
+    }
+    shorter = replace(found, q=q, responsibilities=found.responsibilities[:, :size])
+    return replace(posterior, inference=shorter)
+
+
+def target_of(posterior: Posterior) -> tuple[Target, Data]:
+    data = Data(posterior.model.rows(posterior.vectors))
+    return Target.of(posterior.model, data, posterior.truncation), data
+
+
+@in_float64
+def log_importance_ratios(posterior: Posterior, count: int = 1000, seed: int = 0) -> np.ndarray:
+    """log p(data, sites) − log q(sites), with z summed out, for draws from a variational fit."""
+    posterior = without_padding(posterior)
+    target, data = target_of(posterior)
+    if posterior.q:
+        keys = jax.random.split(jax.random.key(seed), affordable(target, count))
+        values, ratios = jax.device_get(draw_guide(target, Guide(posterior.q, {}), keys))
+    else:
+        values = flatten(posterior.inference.samples)
+        ratios = posterior.inference.sample_stats["log_prior_ratio"].ravel()
+    return ratios + sum(block.sum(1) for block in log_likelihoods(target, values, data))
+
+
+def new_vectors(target: Target, values: Draws, count: int, key: Array) -> np.ndarray:
+    """``count`` new vectors for each of a leading axis of draws: (draws, count, D)."""
+    values = {site: values[site] for site in target.sites}
+    size = min(count, CHUNK)
+    keys = jax.random.split(key, (len(next(iter(values.values()))), -(-count // size)))
+    found = np.asarray(_new_vectors(target, values, keys, size))
+    return found.reshape(len(found), -1, target.dimensions)[:, :count]
+
+
+@partial(jax.jit, static_argnums=3)
+def _new_vectors(target: Target, values: Values, keys: Array, size: int) -> Array:
+    def chunk(draw: Values, key: Array) -> Array:
+        first, second = jax.random.split(key)
+        log_weights, components = target.mixture(draw)
+        z = jax.random.categorical(first, log_weights, shape=(size,))
+        if not isinstance(target.model, Model):
+            return components.sample(second, (size,))[jnp.arange(size), z]
+        with handlers.block(), handlers.substitute(data=draw):
+            return target.model.components.sample(target.truncation)(z).sample(second)
+
+    def one(inputs: tuple[Values, Array]) -> Array:
+        return jax.lax.map(unbatched(partial(chunk, inputs[0])), inputs[1])
+
+    return jax.lax.map(one, (values, keys))

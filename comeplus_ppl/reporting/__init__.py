@@ -1,0 +1,1 @@
+"""What users take away: ArviZ export, comparison, tables, plots, the report and saved fits."""
