@@ -10,6 +10,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from ..embedding.placement import on_all
 from ..embedding.skipgram import Table
 from ..embedding.training import Trainer
 from ..files import replacing
@@ -44,7 +45,7 @@ class Checkpoint:
                 f"{self.path} is a checkpoint of another graph, seed or settings; "
                 "delete it or name another file"
             )
-        trainer.table, trainer.done = jax.device_put(table), done
+        trainer.table, trainer.done = on_all(table), done
 
     def write_if_due(self, trainer: Trainer) -> None:
         if time.monotonic() - self._written >= INTERVAL:

@@ -40,7 +40,7 @@ def reassign(points: np.ndarray, labels: np.ndarray, sweeps: int) -> np.ndarray:
 
 def fragments(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Cut the points into more clusters than the edges are likely to support."""
-    count = min(len(points) // 3, int(6 * len(points) ** 0.5), MOST_FRAGMENTS)
+    count = min(len(points) // 2, int(6 * len(points) ** 0.5), MOST_FRAGMENTS)
     sample = points[rng.permutation(len(points))[: 32 * count]]
     centres = sample[:count]
     for _ in range(3):

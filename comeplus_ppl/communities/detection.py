@@ -13,7 +13,6 @@ from .components import Components
 from .gaussians import default_method, restricted
 from .ladder import Ladder
 from .memberships import memberships_from
-from .observed import attribute_support
 from .search import finest_partition
 from .settings import Settings
 from .sparse import row_argmax
@@ -39,10 +38,7 @@ def detect(
     divisions = []
     for part in components.parts:
         if settings.truncation is None:
-            support = attribute_support(model, part.nodes)
-            labels = finest_partition(
-                part.edges, directions(points[part.nodes]), support, rng, progress
-            )
+            labels = finest_partition(part.edges, directions(points[part.nodes]), rng, progress)
             divisions.append(indicator(labels))
         else:
             method = default_method(model)
@@ -67,7 +63,13 @@ def take_rung(
     """The memberships in exactly ``count`` communities, or for None those of the default rung."""
     points, rng = directions(points), np.random.default_rng([seed, 3])
     labels = ladder.labels(count or ladder.default, components, points, rng)
-    return memberships_from(components, points, labels, ladder.finest, model, count is not None)
+    memberships = memberships_from(components, points, labels, ladder.finest, model)
+    if count not in (None, memberships.shape[1]):
+        raise ValueError(
+            f"the known labels lead to {memberships.shape[1]} communities, not {count}; "
+            "leave their number to be inferred"
+        )
+    return memberships
 
 
 def directions(points: np.ndarray) -> np.ndarray:

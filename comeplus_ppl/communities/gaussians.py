@@ -11,6 +11,7 @@ from ..inference.cavi import CAVI
 from ..inference.driver import fit_mixture
 from ..inference.method import Method
 from ..inference.posterior import Posterior
+from ..mixture.conjugacy import is_conjugate
 from ..mixture.model import Model
 from .components import Components
 from .sparse import row_argmax
@@ -43,7 +44,7 @@ def widened(model: Any, covered: np.ndarray) -> Any:
 
 def default_method(model: Any, otherwise: Method | None = None) -> Method:
     """CAVI if the model has exact updates, and else the given method or SVI."""
-    if isinstance(model, Model):
+    if is_conjugate(model):
         return CAVI()
     from ..inference.svi import SVI
 

@@ -2,8 +2,10 @@
 
 The finest supported partition of a real graph is far finer than its communities as people name
 them. Merging helps only while it makes the boundaries sharper, so the default is the finest rung
-that leaks at most twice as much as the sharpest. Where communities are planted side by side, every
-rung leaks alike and the finest stays.
+that leaks about as little as the sharpest. How much more it may leak depends on the cohesion of the
+finest communities: the leak of a cut through their middles. Solid ones, with a cohesion near 1, are
+worth twice the leak; arbitrary pieces of a sparse web are worth little. Where communities are
+planted side by side, every rung leaks alike and the finest stays.
 """
 
 from dataclasses import dataclass
@@ -16,11 +18,12 @@ from ..graphs.scores import Quotient, renumber
 from .clustering import agglomerate, centres_of, groups_after, halves
 from .components import Components, Part
 
-TOLERATED_LEAK = 2.0
-"""A rung may leak this many times as much as the sharpest one."""
+CLEAR_CUT = 0.25
+"""A leak below this share of the cohesion is always sharp enough, as in a ring of cliques."""
 
-CLEAR_CUT = 5.0
-"""Or it may leak this many times less than a cut through the finest communities, as cliques do."""
+KEPT_MODULARITY = 0.75
+"""A rung with less than this share of the best modularity only cuts off satellites. It is sharp
+but says little, so the choice is made again among the finer rungs."""
 
 
 class Rung(NamedTuple):
@@ -115,10 +118,16 @@ def _choose(
     names, split = np.unique(2 * labels + halves(points, labels, rng), return_inverse=True)
     fine = Quotient.of(part.edges.adjacency, split)
     quotient, counts = fine.merged(names // 2), _sample(n_finest)[1:]
-    rungs = (quotient.merged(groups_after(merges[: n_finest - k], n_finest)) for k in counts)
+    rungs = [quotient.merged(groups_after(merges[: n_finest - k], n_finest)) for k in counts]
     leaks = np.array([rung.leak(np.zeros(len(rung.sizes), int)) for rung in rungs])
-    allowed = np.fmax(TOLERATED_LEAK * leaks.min(), fine.leak(names // 2) / CLEAR_CUT)
-    return counts[leaks <= allowed].max()
+    modularities = np.array([rung.modularity() for rung in rungs])
+    cohesion, coarsest = np.nan_to_num(fine.leak(names // 2)), 0
+    while True:
+        allowed = max((1 + cohesion) * leaks[coarsest:].min(), CLEAR_CUT * cohesion)
+        chosen = np.flatnonzero(leaks <= allowed).max()
+        if chosen == len(rungs) - 1 or modularities[chosen] >= KEPT_MODULARITY * modularities.max():
+            return counts[chosen]
+        coarsest = chosen + 1
 
 
 def _halve_widest(

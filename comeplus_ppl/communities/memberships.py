@@ -7,10 +7,11 @@ from scipy.sparse import csr_array
 
 from ..graphs.scores import indicator, renumber
 from .clustering import groups_after, reassign
-from .components import Components, Part
+from .components import Components
 from .observed import attribute_support, known_codes, seeded
-from .propagation import Beliefs, propagate
-from .sparse import each_entry, row_argmax, row_max, row_sums, thinned
+from .propagation import Edges, propagate
+from .regularity import sharpened
+from .sparse import each_entry, row_argmax, row_max, row_sums, thinned, with_data
 
 ROUNDS = 25
 CERTAIN = np.float32(1e4)
@@ -28,7 +29,6 @@ def memberships_from(
     labels: np.ndarray,
     finest: np.ndarray,
     model: Any,
-    exact: bool,
 ) -> csr_array:
     """Refine a partition into sparse (nodes, communities) probabilities, the largest first.
 
@@ -38,35 +38,37 @@ def memberships_from(
         labels: The partition.
         finest: The ladder's finest partition, which the edges have refined already.
         model: For its known labels and attributes.
-        exact: Keep every community, even one that the edges would dissolve.
     """
     known = known_codes(model, len(labels))
-    if exact and known.max() >= 0:
-        raise ValueError("known labels decide the number of communities; leave n_communities out")
     divisions = []
     for part in components.parts:
         start = renumber(labels[part.nodes])
         if start.max() + 1 != len(np.unique(finest[part.nodes])):
             start = reassign(points[part.nodes], start, 10)
-        beliefs = _refine(part, start, known[part.nodes], model, exact)
-        divisions.append(completed(beliefs.probabilities, beliefs.rates.sizes))
+        if known[part.nodes].max() >= 0:
+            start = seeded(points[part.nodes], start, known[part.nodes])
+        division = _refine(part.edges, start, known[part.nodes], None)
+        if (support := attribute_support(model, part.nodes, division)) is not None:
+            division = _refine(part.edges, row_argmax(division), known[part.nodes], support)
+        divisions.append(division)
     memberships = components.assemble(divisions)
     return components.tidy(_unite(memberships, known)) if known.max() >= 0 else memberships
 
 
-def _refine(part: Part, start: np.ndarray, known: np.ndarray, model: Any, exact: bool) -> Beliefs:
-    if known.max() >= 0:
-        start = seeded(part.edges.adjacency, start, known)
-    support, count = attribute_support(model, part.nodes), start.max() + 1
-    # A node's loyalty to its starting community doubles until no community is lost.
-    for loyalty in (0, *2.0 ** np.arange(-2, 20)):
-        bonus = indicator(start)
-        bonus.data = np.where(known >= 0, CERTAIN, np.float32(loyalty))
-        ratios, _ = support(indicator(start))
-        beliefs = propagate(part.edges, start, ROUNDS, bonus if ratios is None else bonus + ratios)
-        if not exact or len(np.unique(beliefs.labels)) == count:
+def _refine(
+    edges: Edges, start: np.ndarray, known: np.ndarray, support: csr_array | None
+) -> csr_array:
+    loyalty = np.zeros(start.max() + 1, np.float32)
+    # A community that the edges would dissolve holds its members ever harder, until it stays.
+    for _ in range(20):
+        bonus = with_data(indicator(start), np.where(known >= 0, CERTAIN, loyalty[start]))
+        beliefs = propagate(edges, start, ROUNDS, bonus if support is None else bonus + support)
+        memberships = completed(sharpened(edges, beliefs), beliefs.rates.sizes)
+        lost = np.bincount(row_argmax(memberships), minlength=len(loyalty)) == 0
+        if not lost.any():
             break
-    return beliefs
+        loyalty[lost] = 2 * loyalty[lost] + 0.5
+    return memberships
 
 
 def completed(named: csr_array, sizes: np.ndarray) -> csr_array:

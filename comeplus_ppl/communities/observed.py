@@ -7,25 +7,24 @@ import jax
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
-from ..embedding.smoothing import random_walk_matrix
 from ..graphs.attributes import read_attributes
 from ..graphs.labels import read_labels
 from ..graphs.scores import renumber
 from ..inference.data import Data, spans
-from ..inference.precision import in_float64
 from ..inference.start import known_labels
 from ..inference.sweeps import log_likelihoods, statistics_of
 from ..inference.updates import global_step
 from ..mixture.blocks import Observation
+from ..mixture.conjugacy import is_conjugate
 from ..mixture.model import Model
 from ..mixture.observations import KnownLabels
 from ..mixture.observations import attributes as attribute_blocks
 from .gaussians import padded, restricted
-from .search import Support
 
 BEST_FEW = 32
 """Attributes speak for at most this many communities a node."""
 
+MOST_EXAMPLES = 2048
 CHUNK = 2048
 
 
@@ -57,52 +56,50 @@ def known_codes(model: Any, n_nodes: int) -> np.ndarray:
     return np.nan_to_num(block.values[:, 0], nan=-1).astype(int)
 
 
-def attribute_support(model: Any, nodes: np.ndarray) -> Support:
-    """Give the `Support` of these nodes' attributes, by the exact updates of the model's blocks."""
+def attribute_support(model: Any, nodes: np.ndarray, memberships: csr_array) -> csr_array | None:
+    """Give the log likelihood ratios of these nodes' attributes, for each community.
+
+    What is typical of a community is learned from ``memberships``, which come from the edges alone.
+    Learning it from its own effect would let an attribute that says nothing divide the graph.
+    """
     blocks = [
         block
         for block in getattr(restricted(model, nodes), "observations", ())
-        if block.factors(1) and not isinstance(block, KnownLabels)
+        if is_conjugate(Model(components=block)) and not isinstance(block, KnownLabels)
     ]
     if not blocks:
-        return lambda memberships: (None, 0.0)
-    mixture = Model(components=blocks[0], observations=tuple(blocks[1:]))
+        return None
+    mixture, count = (
+        Model(components=blocks[0], observations=tuple(blocks[1:])),
+        memberships.shape[1],
+    )
     data = Data(tuple(np.asarray(block.values, float) for block in blocks))
-
-    def support(memberships: csr_array) -> tuple[csr_array, float]:
-        count = memberships.shape[1]
-        q, _ = global_step(mixture, statistics_of(mixture, data, memberships, padded(count)))
-        ratios, offset = [], -float(_divergence(mixture, q))
-        for rows, length in spans(len(data), CHUNK):
-            each = log_likelihoods(mixture, q, data.take(rows, CHUNK))
-            logs = np.sum(jax.device_get(each), axis=0)[:length, :count]
-            floors = np.sort(logs, axis=1)[:, max(count - BEST_FEW - 1, 0), None]
-            ratios.append(csr_array(np.maximum(logs - floors, 0), dtype=np.float32))
-            offset += floors.sum(dtype=float)
-        return vstack(ratios, format="csr"), offset
-
-    return support
+    q, _ = global_step(mixture, statistics_of(mixture, data, memberships, padded(count)))
+    ratios = []
+    for rows, length in spans(len(data), CHUNK):
+        each = log_likelihoods(mixture, q, data.take(rows, CHUNK))
+        logs = np.sum(jax.device_get(each), axis=0)[:length, :count]
+        floors = np.sort(logs, axis=1)[:, max(count - BEST_FEW - 1, 0), None]
+        ratios.append(csr_array(np.maximum(logs - floors, 0), dtype=np.float32))
+    return vstack(ratios, format="csr")
 
 
-@in_float64
-@jax.jit
-def _divergence(model: Model, q: dict) -> jax.Array:
-    """KL(q ‖ prior) over the sites of the likelihoods."""
-    count = len(model.weights.expected_log_weights(q))
-    return sum(kl.sum() for block in model.likelihoods for kl in block.kl(q, count).values())
-
-
-def seeded(adjacency: csr_array, labels: np.ndarray, known: np.ndarray) -> np.ndarray:
+def seeded(points: np.ndarray, labels: np.ndarray, known: np.ndarray) -> np.ndarray:
     """Share the communities that hold a known label among those labels; keep the others.
 
-    A node goes to the label whose known nodes a restarting random walk most often finds from it.
+    The sharing is kernel ridge regression of the known labels on the nodes' directions.
     """
     given = np.flatnonzero(known >= 0)
-    seeds = np.zeros((len(known), len(np.unique(known[given]))), np.float32)
-    seeds[given, renumber(known[given])] = 1
-    walk, reach = random_walk_matrix(adjacency), seeds
-    for _ in range(40):
-        reach = seeds + 0.9 * (walk @ reach)
-    reach[given] = seeds[given]
-    claimed = np.isin(labels, labels[given]) & reach.any(axis=1)
-    return renumber(np.where(claimed, reach.argmax(axis=1), seeds.shape[1] + labels))
+    codes = renumber(known[given])
+    picked = slice(None, None, 1 + len(given) // MOST_EXAMPLES)
+    examples, targets = points[given[picked]], np.eye(codes.max() + 1)[codes[picked]]
+
+    def kernel(others: np.ndarray) -> np.ndarray:
+        return np.exp(2 * (others @ examples.T - 1))
+
+    shares = targets.mean(axis=0)
+    weights = np.linalg.solve(kernel(examples) + 2 * np.eye(len(examples)), targets - shares)
+    scores = (kernel(points[rows]) @ weights + shares for rows, _ in spans(len(points), CHUNK))
+    guesses = np.concatenate([score.argmax(axis=1) for score in scores])
+    guesses[given] = codes
+    return renumber(np.where(np.isin(labels, labels[given]), guesses, len(shares) + labels))

@@ -5,16 +5,17 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array, hstack, vstack
+from scipy.sparse import csr_array, vstack
 from scipy.sparse.csgraph import connected_components
 
 from ..embedding.smoothing import random_walk_matrix, rescale
 from ..graphs.graph import Graph
 from ..graphs.reading import read_new_edges
-from ..graphs.scores import Quotient, indicator, renumber
+from ..graphs.scores import Quotient, renumber
 from .assignment import Assignment
 from .memberships import completed
-from .propagation import Rates, collector, edge_gains, node_beliefs, worth
+from .planted import Rates
+from .propagation import collector, edge_gains, node_beliefs, worth
 from .sparse import normalised, row_argmax, with_data
 
 SETTLING_ROUNDS = 3
@@ -34,43 +35,81 @@ class Prediction(Assignment):
 
 
 def predict(
-    graph: Graph, embeddings: np.ndarray, memberships: csr_array, edges: Any, **options: Any
+    graph: Graph,
+    embeddings: np.ndarray,
+    memberships: csr_array,
+    n_anchors: int,
+    edges: Any,
+    **options: Any,
 ) -> Prediction:
-    """Spread embeddings and beliefs from the fitted nodes along the new edges."""
+    """Spread embeddings and beliefs from the first ``n_anchors`` communities along the new edges.
+
+    The other communities are small components. One that new edges tie to the rest of the graph
+    would not be a community in a new fit, so its nodes only pass the beliefs on.
+    """
     extension, n_old = read_new_edges(edges, graph.nodes, **options), graph.n_nodes
-    if extension.n_nodes == n_old:
+    n_new, labels = extension.n_nodes - n_old, row_argmax(memberships)
+    if n_new == 0:
         raise ValueError("these edges name no new node; to add edges among old nodes, fit again")
-    links = extension.adjacency[n_old:]
-    old = np.unique(links.indices[links.indices < n_old])
-    links = hstack([links[:, old], links[:, n_old:]], format="csr")
+    touched = labels[np.diff(extension.adjacency.indptr[: n_old + 1]) > 0]
+    loose = np.flatnonzero(np.isin(labels, touched[touched >= n_anchors]))
+    free = np.concatenate([np.arange(n_old, n_old + n_new), loose])
+    old_links = graph.adjacency[loose]
+    old_links.resize(len(loose), extension.n_nodes)
+    links = vstack([extension.adjacency[n_old:], extension.adjacency[loose] + old_links], "csr")
+    fixed = np.setdiff1d(links.indices, free)
+    links = links[:, np.concatenate([fixed, free])]
 
     weights = graph.adjacency.data
-    counted = with_data(graph.adjacency, worth(weights, weights))
-    rates = Rates.of(Quotient.of(counted, row_argmax(memberships)))
-    counts, collect, walk = worth(links.data, weights), collector(links), random_walk_matrix(links)
+    rates = Rates.of(Quotient.of(with_data(graph.adjacency, worth(weights, weights)), labels))
+    rates = Rates(*(counts[:n_anchors] for counts in rates))
+    anchors = embeddings[fixed], memberships[fixed, :n_anchors]
+    vectors, beliefs = _spread(links, worth(links.data, weights), rates, *anchors)
 
-    n_new, n_communities = links.shape[0], memberships.shape[1]
-    vectors = np.zeros((n_new, embeddings.shape[1]), np.float32)
-    beliefs, reached = csr_array((n_new, n_communities)), np.zeros(0, int)
-    rounds_left = SETTLING_ROUNDS if len(old) else 0
+    # A group out of the anchors' reach joins the largest small component in it, or stands alone.
+    apart = np.flatnonzero(np.diff(beliefs.indptr)[:n_new] == 0)
+    n_groups, groups = connected_components(links[:, len(fixed) :], directed=False)
+    homes = memberships.shape[1] + np.arange(n_groups)
+    np.minimum.at(homes, groups[n_new:], labels[loose])
+    vectors[apart] = _sum_by(groups[n_new:], embeddings[loose], n_groups)[groups[apart]]
+    homes, unseen = homes[groups[apart]], homes[groups[apart]] >= memberships.shape[1]
+    homes[unseen] = memberships.shape[1] + renumber(homes[unseen])
+    shape = n_new, max(memberships.shape[1], homes.max(initial=0) + 1)
+    beliefs.resize(shape)
+    beliefs += csr_array((np.ones(len(apart)), (apart, homes)), shape)
+
+    length = np.linalg.norm(embeddings[np.flatnonzero(labels == 0)[:100]], axis=1).mean()
+    return Prediction(extension.nodes[n_old:], rescale(vectors[:n_new], length), beliefs)
+
+
+def _spread(
+    links: csr_array, counts: np.ndarray, rates: Rates, embeddings: np.ndarray, beliefs: csr_array
+) -> tuple[np.ndarray, csr_array]:
+    """Average vectors and pass beliefs until they reach no further node, and a little longer.
+
+    The columns of ``links`` are the fixed nodes, whose embeddings and beliefs are given, and then
+    the free nodes, which are its rows. A free node out of reach has an empty row of beliefs.
+    """
+    n_free, collect, walk = links.shape[0], collector(links), random_walk_matrix(links)
+    vectors = np.zeros((n_free, embeddings.shape[1]), np.float32)
+    found, n_reached = csr_array((n_free, beliefs.shape[1])), 0
+    rounds_left = SETTLING_ROUNDS if len(embeddings) else 0
     while rounds_left:
-        messages = vstack([memberships[old], beliefs], format="csr")[links.indices]
-        gains = edge_gains(messages, counts, rates)
+        messages = vstack([beliefs, found], "csr")
+        gains = edge_gains(messages[links.indices], counts, rates)
         votes = collect @ with_data(gains, np.log1p(gains.data))
-        before, reached = reached, np.flatnonzero(np.diff(votes.indptr))
+        reached = np.flatnonzero(np.diff(votes.indptr))
         named, _ = node_beliefs(votes[reached], (collect @ counts)[reached], rates)
-        beliefs = _rows_at(normalised(named), reached, n_new)
-        vectors = walk @ np.vstack([embeddings[old], vectors])
-        rounds_left -= len(reached) == len(before)
+        found = _rows_at(normalised(completed(named, rates.sizes)), reached, n_free)
+        vectors = walk @ np.vstack([embeddings, vectors])
+        rounds_left, n_reached = rounds_left - (len(reached) == n_reached), len(reached)
+    return vectors, found
 
-    apart = np.setdiff1d(np.arange(n_new), reached)
-    parts = [_rows_at(completed(named, rates.sizes), reached, n_new) if len(old) else beliefs]
-    if len(apart):
-        groups = connected_components(links[:, len(old) :], directed=False)[1]
-        parts.append(_rows_at(indicator(renumber(groups[apart])), apart, n_new))
-    lengths = np.linalg.norm(embeddings[old], axis=1)
-    vectors = rescale(vectors, lengths.mean() if len(old) else 0)
-    return Prediction(extension.nodes[n_old:], vectors, normalised(hstack(parts, format="csr")))
+
+def _sum_by(groups: np.ndarray, rows: np.ndarray, n_groups: int) -> np.ndarray:
+    sums = np.zeros((n_groups, rows.shape[1]), rows.dtype)
+    np.add.at(sums, groups, rows)
+    return sums
 
 
 def _rows_at(matrix: csr_array, rows: np.ndarray, n_rows: int) -> csr_array:

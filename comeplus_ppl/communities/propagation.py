@@ -1,8 +1,7 @@
-"""Memberships from the edges: belief propagation in a degree-corrected planted partition.
+"""Memberships from the edges: belief propagation in the planted partition.
 
-Nodes i and j are joined at the rate ω d_i d_j / 2m, where ω is ω_k if both are in community k and
-ω_out otherwise. The messages are those of Decelle, Krzakala, Moore and Zdeborová (Phys. Rev. E 84,
-066106, 2011), with the rates re-estimated after each round.
+The messages are those of Decelle, Krzakala, Moore and Zdeborová (Phys. Rev. E 84, 066106, 2011),
+with the rates re-estimated after each round.
 
 A neighbour's message raises only the communities that it names, so messages and beliefs are sparse
 matrices. What they leave out is spread too thinly to matter on an edge, but counts in every
@@ -13,15 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.special import xlogy
 
 from ..graphs.scores import Quotient, indicator
+from .planted import Rates
 from .sparse import each_entry, row_argmax, row_max, row_sums, thinned, with_data
 
-# Each community's rate is shrunk towards the common one as if by this many edge ends.
-PRIOR_EDGE_ENDS = 10
-# A belief below this is left out of the messages.
-SMALLEST_MESSAGE = 0.02
+SMALLEST_MESSAGE = 0.04
+"""A belief below this is left out of the messages."""
 
 
 class Edges(NamedTuple):
@@ -70,49 +67,8 @@ def worth(weights: np.ndarray, reference: np.ndarray) -> np.ndarray:
     """
     unit = reference.mean()
     damped = np.log1p(reference / unit)
-    return (np.log1p(weights / unit) * (damped.sum() / (damped @ damped))).astype(np.float32)
-
-
-class Rates(NamedTuple):
-    """The planted partition's parameters, from expected counts for each community.
-
-    Attributes:
-        inside: The edge ends on edges inside it.
-        volumes: The sum of its degrees.
-        sizes: The number of its nodes.
-    """
-
-    inside: np.ndarray
-    volumes: np.ndarray
-    sizes: np.ndarray
-
-    @classmethod
-    def of(cls, quotient: Quotient) -> "Rates":
-        return cls(quotient.inside, quotient.volumes, quotient.sizes)
-
-    @property
-    def chance(self) -> np.ndarray:
-        """The value of ``inside`` if edges ignored communities."""
-        return self.volumes**2 / self.volumes.sum()
-
-    @property
-    def outside(self) -> float:
-        """ω_out, which is at most 1: the model has no communities that avoid themselves."""
-        total = self.volumes.sum()
-        return min(1, (max(total - self.inside.sum(), 0) + 1) / (total - self.chance.sum() + 1))
-
-    @property
-    def log_ratios(self) -> np.ndarray:
-        """log(ω_k / ω_out), kept positive."""
-        shares = np.array([self.inside.sum(), *self.volumes]) / self.volumes.sum()
-        prior = PRIOR_EDGE_ENDS * shares
-        rates = (self.inside + prior[0]) / (self.chance + prior[1:] + 1e-9)
-        return np.log(np.maximum(rates / self.outside, 1.001))
-
-    @property
-    def costs(self) -> np.ndarray:
-        """The edges, for each unit of its degree, that a node must expect for joining."""
-        return self.outside * np.expm1(self.log_ratios) * self.volumes / self.volumes.sum()
+    counts = np.log1p(weights / unit) * (damped.sum() / (damped @ damped))
+    return np.maximum(counts, 1e-6).astype(np.float32)
 
 
 class Beliefs(NamedTuple):
@@ -121,12 +77,14 @@ class Beliefs(NamedTuple):
     Attributes:
         probabilities: (nodes, communities) sparse. A row sums to less than 1 by the probability
             of the communities that it does not name.
+        messages: (entries, communities) what came in along each edge.
         rates: The fitted planted partition.
         log_evidence: Bethe's estimate of the log likelihood of the graph, with memberships summed
             out, over that of one community.
     """
 
     probabilities: csr_array
+    messages: csr_array
     rates: Rates
     log_evidence: float
 
@@ -170,7 +128,7 @@ def propagate(
 
     edge_terms = np.log1p(row_sums(gains.multiply(messages[edges.reverse]))).sum(dtype=np.float64)
     log_evidence = log_normalisers.sum() - edge_terms / 2 + _absent_edges(rates, counted)
-    return Beliefs(updated, counted, log_evidence + _simple_graph_term(counted))
+    return Beliefs(updated, messages, counted, log_evidence + counted.simple_graph_term())
 
 
 def edge_gains(messages: csr_array, counts: np.ndarray, rates: Rates) -> csr_array:
@@ -204,15 +162,6 @@ def node_beliefs(
     return with_data(votes, odds), peaks + np.log(totals)
 
 
-def density_term(ends: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    """Correct a block's Poisson log likelihood to Bernoulli's, given its ordered node pairs.
-
-    A Poisson count cannot be surely one, which undervalues a clique by a nat for each edge.
-    """
-    density = np.clip(ends / np.maximum(pairs, 1e-9), 0, 1)
-    return np.maximum(pairs, 0) / 2 * (xlogy(1 - density, 1 - density) + density)
-
-
 def _cavity_mass(edges: Edges, beliefs: csr_array, cavities: csr_array) -> np.ndarray:
     unnamed = np.maximum(1 - row_sums(beliefs), 1e-7)
     return row_sums(cavities) + unnamed[edges.receivers]
@@ -231,19 +180,5 @@ def _expected_counts(edges: Edges, beliefs: csr_array, due: csr_array, rates: Ra
 
 def _absent_edges(rates: Rates, counted: Rates) -> float:
     """The terms of the evidence that ω_out and the pairs without an edge contribute."""
-    outside, total = rates.outside, rates.volumes.sum()
-    expected = outside * np.expm1(rates.log_ratios) @ counted.chance
-    return (
-        total / 2 * (np.log(outside) + 1 - outside) + rates.costs @ counted.volumes - expected / 2
-    )
-
-
-def _simple_graph_term(rates: Rates) -> float:
-    """The Bernoulli correction of the fitted blocks, less that of the same blocks by chance."""
-    sizes, total, n = rates.sizes, rates.volumes.sum(), rates.sizes.sum()
-    pairs = np.append(sizes * (sizes - 1), n * n - sizes @ sizes)
-    fitted, by_chance = (
-        density_term(np.append(ends, total - ends.sum()), pairs).sum()
-        for ends in (rates.inside, rates.chance * (1 - 1 / np.maximum(sizes, 1)))
-    )
-    return fitted - by_chance
+    expected = rates.outside * np.expm1(rates.log_ratios) @ counted.chance
+    return rates.outside_term() + rates.costs @ counted.volumes - expected / 2

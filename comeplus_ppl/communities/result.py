@@ -103,7 +103,14 @@ class Fit(Assignment):
 
     def predict(self, edges: Any, **options: Any) -> Prediction:
         """Place new nodes from their edges, which come as for `read_graph`. Old nodes stay."""
-        return predict(self.graph, self.embeddings, self.sparse_memberships, edges, **options)
+        fitted = self.graph, self.embeddings, self.sparse_memberships, self.posterior.n_communities
+        return predict(*fitted, edges, **options)
+
+    def table(self) -> Any:
+        """A DataFrame with each community's size, conductance, central members and neighbour."""
+        from ..reporting.tables import community_table
+
+        return community_table(self)
 
     def to_arviz(self, *args: Any, **options: Any) -> Any:
         """The mixture's posterior, for ArviZ."""

@@ -5,21 +5,23 @@ with the greatest evidence wins. One community competes too, which is how "no co
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from math import isclose, lgamma
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array, triu
+from scipy.sparse import triu
 from tqdm import tqdm
 
-from ..graphs.scores import Quotient, indicator, renumber
+from ..graphs.scores import Quotient, renumber
 from .clustering import agglomerate, fragments, groups_after, halves, reassign
-from .propagation import Edges, Rates, density_term, propagate
-
-Support = Callable[[csr_array], tuple[csr_array | None, float]]
-"""Given memberships: what node data say for each community, and the rest of their log evidence."""
+from .planted import Rates
+from .propagation import Edges, propagate
 
 ROUNDS = 5
 MOST_COMMUNITIES = 8192
+FAINT = 1.0
+"""Evidence below this many nats a node is trusted only once the beliefs have settled."""
 
 
 class Candidate(NamedTuple):
@@ -31,76 +33,99 @@ class Candidate(NamedTuple):
         return int(self.labels.max()) + 1
 
 
-Settle = Callable[[np.ndarray], Candidate]
-
-
 def finest_partition(
-    edges: Edges, points: np.ndarray, support: Support, rng: np.random.Generator, progress: bool
+    edges: Edges, points: np.ndarray, rng: np.random.Generator, progress: bool
 ) -> np.ndarray:
     """Find the labels with the greatest penalised evidence."""
     with tqdm(desc="Communities", leave=False, disable=None if progress else True) as bar:
+        search = _Search(edges, points, rng, bar.update)
+        whole = Candidate(0.0, np.zeros(len(points), int))
+        if len(points) < 6:
+            return whole.labels
+        best = search.by_splitting(search.by_scale(whole))
+        if 0 < best.score < FAINT * len(points):
+            settled = search.settle(best.labels, 6 * ROUNDS)
+            best = max(whole, search.merge(best.labels), settled, key=_score)
+        return best.labels
 
-        def settle(labels: np.ndarray) -> Candidate:
-            bar.update()
-            return _settle(edges, labels, support)
 
-        return _by_splitting(_by_scale(points, settle, rng), points, settle, rng).labels
+def _score(candidate: Candidate) -> float:
+    return candidate.score
 
 
-def _by_scale(points: np.ndarray, settle: Settle, rng: np.random.Generator) -> Candidate:
-    """Start from ever coarser proposals, until two agree or they are coarser than the best."""
-    best = settle(np.zeros(len(points), int))
-    if len(points) < 6:
+@dataclass(frozen=True)
+class _Search:
+    edges: Edges
+    points: np.ndarray
+    rng: np.random.Generator
+    tick: Callable[[], object]
+
+    def by_scale(self, best: Candidate) -> Candidate:
+        """Start from ever coarser proposals, until two agree or they are coarser than the best."""
+        pieces = fragments(self.points, self.rng)
+        count = n_pieces = int(pieces.max()) + 1
+        merges, _ = agglomerate(self.points, pieces)
+        while count > best.count:
+            groups = groups_after(merges[: n_pieces - count], n_pieces)
+            labels = reassign(self.points, groups[pieces], 2)
+            found = self.settle(labels)
+            if found.count == 1:  # in a tiny graph, Poisson's messages can dissolve even cliques
+                found = self.merge(labels)
+            agrees = found.count == best.count > 1 and isclose(
+                found.score, best.score, rel_tol=1e-3
+            )
+            best = max(best, found, key=_score)
+            count = 0 if agrees or count == 2 else max(count // 3, 2)
         return best
-    pieces = fragments(points, rng)
-    count = n_pieces = int(pieces.max()) + 1
-    merges, _ = agglomerate(points, pieces)
-    while count > best.count:
-        groups = groups_after(merges[: n_pieces - count], n_pieces)
-        found = settle(reassign(points, groups[pieces], 2))
-        confirmed = found.count == best.count > 1 and abs(found.score / best.score - 1) < 1e-3
-        best = max(best, found, key=lambda candidate: candidate.score)
-        count = 0 if confirmed else max(count // 3, 2 * (count > 2))
-    return best
+
+    def by_splitting(self, best: Candidate) -> Candidate:
+        """Halve the communities: that parts those that shared a proposal, and lets K grow.
+
+        Halves that stand on their own are tried first. Failing those, all halves are tried, since
+        a faint community shows only after belief propagation.
+        """
+        while 1 < best.count <= MOST_COMMUNITIES // 2:
+            split = renumber(2 * best.labels + halves(self.points, best.labels, self.rng))
+            standing = self.merge(split)
+            found = self.settle(standing.labels if standing.count > best.count else split)
+            previous, best = best, max(best, standing, found, key=_score)
+            if best.count <= previous.count or best.score - previous.score < 0.002 * abs(
+                best.score
+            ):
+                break
+        return best
+
+    def merge(self, labels: np.ndarray) -> Candidate:
+        """Make the merges that pay. The likelihood of hard labels is a floor under the evidence."""
+        groups, quotient = _merged(Quotient.of(self.edges.adjacency, labels))
+        if groups.max() == 0:
+            return Candidate(0.0, groups[labels])
+        score = Rates.of(quotient).log_likelihood() - _penalty(groups.max() + 1, len(labels))
+        return Candidate(score, groups[labels])
+
+    def settle(self, labels: np.ndarray, rounds: int = ROUNDS) -> Candidate:
+        """Alternate belief propagation with merges, and score the result."""
+        for _ in range(3):
+            self.tick()
+            beliefs = propagate(self.edges, labels, rounds)
+            refined = renumber(beliefs.labels)
+            merged = self.merge(refined)
+            if merged.count == 1:
+                return merged
+            if merged.count > refined.max():
+                break
+            labels = merged.labels
+        score = beliefs.log_evidence - _penalty(refined.max() + 1, len(labels))
+        return max(merged, Candidate(score, refined), key=_score)
 
 
-def _by_splitting(
-    best: Candidate, points: np.ndarray, settle: Settle, rng: np.random.Generator
-) -> Candidate:
-    """Halve every community: that parts those that shared a proposal, and lets K grow."""
-    while 1 < best.count <= MOST_COMMUNITIES // 2:
-        split = renumber(2 * best.labels + halves(points, best.labels, rng))
-        previous, found = best, settle(split)
-        best = max(best, found, key=lambda candidate: candidate.score)
-        if found.count <= previous.count or found.score < 1.01 * previous.score:
-            break
-    return best
+def _penalty(count: int, n_nodes: float) -> float:
+    """Schwarz's price for each further community's size and rate, less the K! ways to name them."""
+    return (count - 1) * np.log(n_nodes) - lgamma(count + 1)
 
 
-def _settle(edges: Edges, labels: np.ndarray, support: Support) -> Candidate:
-    """Alternate belief propagation with merges, and score the result."""
-    for attempts_left in (2, 1, 0):
-        ratios, offset = support(indicator(labels))
-        if labels.max() == 0:
-            return Candidate(offset, labels)
-        beliefs = propagate(edges, labels, ROUNDS, ratios)
-        labels = renumber(beliefs.labels)
-        merged = _merge(Quotient.of(edges.adjacency, labels))[labels] if attempts_left else labels
-        if merged.max() == labels.max() > 0:
-            break
-        labels = merged
-    if labels.max() == 0:
-        return _settle(edges, labels, support)
-    return Candidate(beliefs.log_evidence + offset - _penalty(len(labels)) * labels.max(), labels)
-
-
-def _penalty(n_nodes: float) -> float:
-    """The Bayesian information criterion's price for a community's size and rate."""
-    return np.log(n_nodes)
-
-
-def _merge(quotient: Quotient) -> np.ndarray:
-    """Group the communities for as long as joining a linked pair raises the penalised likelihood."""
+def _merged(quotient: Quotient) -> tuple[np.ndarray, Quotient]:
+    """Join linked pairs of communities for as long as the penalised likelihood rises."""
     groups = np.arange(len(quotient.sizes))
     while True:
         first, second, gains = _merge_gains(quotient)
@@ -110,7 +135,7 @@ def _merge(quotient: Quotient) -> np.ndarray:
                 taken |= {first[pair], second[pair]}
                 target[second[pair]] = first[pair]
         if not taken:
-            return groups
+            return groups, quotient
         target = renumber(target)
         groups, quotient = target[groups], quotient.merged(target)
 
@@ -119,16 +144,10 @@ def _merge_gains(quotient: Quotient) -> tuple[np.ndarray, np.ndarray, np.ndarray
     """Give the linked pairs of communities and the gain from joining each.
 
     A pair is linked if the rate between them is nearer, by ratio, to the rate inside their union
-    than to ω_out. Hard labels overprice a faint community, so unlinked ones are left to the beliefs.
+    than to ω_out. Hard labels overprice a faint community, so others are left to the beliefs.
     """
     rates = Rates.of(quotient)
     total, outside = rates.volumes.sum(), rates.outside
-
-    def log_likelihood(inside: np.ndarray, volumes: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-        chance = volumes**2 / total
-        rate = np.maximum(inside / chance, outside)
-        poisson = (inside * np.log(rate / outside) - chance * (rate - outside)) / 2
-        return poisson + density_term(inside, sizes * (sizes - 1)) + sizes * np.log(sizes)
 
     between = triu(quotient.links, 1, format="coo")
     first, second = between.row, between.col
@@ -136,6 +155,8 @@ def _merge_gains(quotient: Quotient) -> tuple[np.ndarray, np.ndarray, np.ndarray
     inside += 2 * between.data
     across = between.data * total / (rates.volumes[first] * rates.volumes[second])
     linked = across**2 > outside * inside * total / volumes**2
-    first, second, apart = first[linked], second[linked], log_likelihood(*rates)
-    together = log_likelihood(inside[linked], volumes[linked], sizes[linked])
-    return first, second, together - apart[first] - apart[second] + _penalty(rates.sizes.sum())
+    first, second, apart = first[linked], second[linked], rates.terms(*rates)
+    together = rates.terms(inside[linked], volumes[linked], sizes[linked])
+    count, n_nodes = len(rates.sizes), rates.sizes.sum()
+    refund = _penalty(count, n_nodes) - _penalty(count - 1, n_nodes)
+    return first, second, together - apart[first] - apart[second] + refund

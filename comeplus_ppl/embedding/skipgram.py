@@ -15,6 +15,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from .placement import exchanged
+
 ADAGRAD_RATE = 0.1
 
 
@@ -90,7 +92,7 @@ def descend(
         targets = jnp.concatenate([sources, noise], axis=1) + target_offset
         vectors, history = table
         slopes = gradients(vectors[sources], vectors[targets], weights)
-        for rows, slope in zip((sources, targets), slopes, strict=True):
+        for rows, slope in exchanged(list(zip((sources, targets), slopes, strict=True))):
             history = history.at[rows].add(jnp.mean(slope**2, axis=-1))
             size = jnp.minimum(step_size, ADAGRAD_RATE * jax.lax.rsqrt(history[rows]))
             vectors = vectors.at[rows].add(-factor * size[..., None] * slope)

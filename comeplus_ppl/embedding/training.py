@@ -9,6 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ..graphs.walks import capacity, random_walks, transitions
+from .placement import agreed, by_walk, on_all
 from .schedule import Schedule
 from .skipgram import Table, descend, pair_weights
 
@@ -47,10 +48,11 @@ class Trainer:
 
     def __init__(self, adjacency: csr_array, schedule: Schedule, seed: int):
         self._schedule, self._seed = schedule, seed
-        self._graph = jax.device_put(transitions(adjacency))
+        self._graph = on_all(transitions(adjacency))
         self._n_nodes = adjacency.shape[0]
         self._rows = capacity(self._n_nodes)
-        self._batch = min(max(self._rows // 1024, 32), 256)
+        batch, devices = min(max(self._rows // 1024, 32), 256), jax.device_count()
+        self._batch = ceil(batch / devices) * devices
 
         rng = np.random.default_rng(seed)
         degrees = adjacency.sum(axis=1) / adjacency.data.mean()
@@ -62,19 +64,19 @@ class Trainer:
         rng.random(dtype=np.float32, out=vectors[: self._n_nodes])
         vectors[: self._n_nodes] -= 0.5
         vectors[: self._n_nodes] *= np.float32(0.03) * (degrees > 0)[:, None]
-        self.table = jax.device_put(Table(vectors, np.full(2 * self._rows, 1e-3, np.float32)))
+        self.table = on_all(Table(vectors, np.full(2 * self._rows, 1e-3, np.float32)))
         self.done = 0
 
     @property
     def embeddings(self) -> np.ndarray:
         """φ, as (nodes, dimensions). An isolated node's is zero."""
-        return np.asarray(self.table.vectors)[: self._n_nodes].copy()
+        return agreed(np.asarray(self.table.vectors)[: self._n_nodes].copy())
 
     def shift(self, change: np.ndarray) -> None:
         """Add a (nodes, dimensions) change to φ."""
         vectors = np.array(self.table.vectors)
         vectors[: self._n_nodes] += change
-        self.table = self.table._replace(vectors=jax.device_put(vectors))
+        self.table = self.table._replace(vectors=on_all(vectors))
 
     def release(self) -> None:
         """Free the device's memory. The trainer is of no further use."""
@@ -93,7 +95,8 @@ class Trainer:
                 rng = np.random.default_rng([self._seed, 1, segment])
                 turns = np.arange(BATCHES * self._batch) + segment * BATCHES * self._batch
                 starts = self._starts[turns % len(self._starts)].reshape(shape)
-                walks = random_walks(self._graph, starts, rng.random((length - 1, *shape), "f4"))
+                uniforms = rng.random((length - 1, *shape), np.float32)
+                walks = random_walks(self._graph, by_walk(starts), by_walk(uniforms))
                 self.table = descend(
                     self.table,
                     walks,
