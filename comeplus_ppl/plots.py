@@ -61,7 +61,7 @@ def _framed(drawn: Map | Chart, ax: Axes | None, height: float) -> Axes:
     """Axes with the title above and the caption below."""
     ax = ax or plt.subplots(figsize=(7, height), layout="constrained")[1]
     ax.set_title(drawn.title, loc="left", fontweight="bold", color=INK)
-    caption = textwrap.fill(drawn.caption, max(20, int(16 * ax.bbox.width / ax.figure.dpi)))
+    caption = textwrap.fill(drawn.caption, max(20, int(18 * ax.bbox.width / ax.figure.dpi)))
     below = {"xytext": (0, -6), "textcoords": "offset points", "va": "top"}
     anchor = ("axes fraction", ax.xaxis.label)
     ax.annotate(caption, (0, 0), xycoords=anchor, fontsize=8, color=SOFT, **below)  # type: ignore[arg-type]
@@ -83,12 +83,12 @@ def _draw_map(drawn: Map, result: Result, ax: Axes | None) -> Axes:
     shades = 1 - strength(row_max(result.sparse_memberships))[drawn.rows, None] * (1 - own)
     scale = min(ax.bbox.size / _xy(high - low)) * 72 / ax.figure.dpi
     diameter = np.clip(2 * drawn.dot * scale, 0.5, 12)
-    outline = {"edgecolors": own, "linewidths": diameter / 12 if diameter > 4 else 0}
-    ax.scatter(*points.T, s=diameter**2, c=shades, rasterized=is_large, **outline)
+    dots = ax.scatter(points[:, 0], points[:, 1], diameter**2, shades, rasterized=is_large)
+    dots.set(edgecolor=own, linewidth=diameter / 12 if diameter > 4 else 0)
     if len(drawn.ellipses):
         (major, minor, angle), tints = drawn.ellipses.T, colours[: len(centres)]
-        placed = {"units": "xy", "offsets": centres, "offset_transform": ax.transData}
-        ellipses = EllipseCollection(2 * major, 2 * minor, np.degrees(angle), **placed)
+        ellipses = EllipseCollection(2 * major, 2 * minor, np.degrees(angle), units="xy")
+        ellipses.set(offsets=centres, offset_transform=ax.transData)
         ellipses.set(facecolor=tints * [1, 1, 1, 0.07], edgecolor=tints)
         ax.add_collection(ellipses, autolim=False).set(linewidth=np.minimum(major * scale / 16, 1))
     ax.autoscale_view()
@@ -124,7 +124,7 @@ def _draw_chart(chart: Chart, ax: Axes | None) -> Axes:
             ax.plot(x, y, color=colours[0], marker="o", markersize=4 * (len(x) < 100), label=name)
         else:
             size = np.clip(250 / len(x), 2, 7)
-            ax.vlines(x, *bounds, colors=colours, linewidth=size / 3, alpha=0.7)
+            ax.vlines(x, bounds[0], bounds[1], colors=colours, linewidth=size / 3, alpha=0.7)
             ax.scatter(x, y, s=size**2, c=colours, linewidths=0)
             if not chart.log_y:
                 ax.set_ylim(bottom=0)

@@ -19,19 +19,19 @@ def main(argv: Sequence[str] | None = None) -> int:
         _own_the_process()
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: _say("warning", message)
+            warnings.showwarning = _warn
             warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation")
             from . import commands
 
             text = getattr(commands, arguments.command)(arguments)
     except (ValueError, FloatingPointError) as error:
-        return _say("error", error)
+        return _fail(error)
     except OSError as error:
-        return _say("error", f"{error.filename}: {error.strerror}" if error.filename else error)
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else error)
     except MemoryError:
-        return _say("error", "out of memory; use fewer --dimensions or a larger machine")
+        return _fail("out of memory; use fewer --dimensions or a larger machine")
     except KeyboardInterrupt:
-        return _say("error", "interrupted", 130)
+        return _fail("interrupted", 130)
     finally:
         if argv is None:
             gc.freeze()  # which spares the interpreter its last collections
@@ -49,11 +49,19 @@ def _own_the_process() -> None:
             folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "comeplus")
             folder.mkdir(0o700, parents=True, exist_ok=True)
             os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder)
-    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+            os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
 
 
-def _say(kind: str, message: object, status: int = 1) -> int:
-    print(f"comeplus: {kind}: {' '.join(str(message).splitlines())}", file=sys.stderr)
+def _say(kind: str, message: object) -> None:
+    print(f"comeplus: {kind}:", *str(message).splitlines(), file=sys.stderr)
+
+
+def _warn(message: object, *_: object, **__: object) -> None:
+    _say("warning", message)
+
+
+def _fail(message: object, status: int = 1) -> int:
+    _say("error", message)
     return status
 
 

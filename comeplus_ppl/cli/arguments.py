@@ -67,7 +67,7 @@ def parser() -> Parser:
     _add_run(compare, needs_out=False)
     compare.add_argument("--vectors", action="store_true", help="INPUT is a table of vectors")
     compare.add_argument(
-        "--methods", type=_methods, metavar="A,B", help=f"two or more of {', '.join(METHODS)}"
+        "--methods", type=_methods, metavar="A,B", help=f"some of {', '.join(METHODS)}"
     )
     compare.add_argument("--truncation", type=int, metavar="T", help="components to start with")
     _add_model(compare, one_method=False)

@@ -82,7 +82,7 @@ def mixture(arguments: Namespace) -> str:
 def compare(arguments: Namespace) -> str:
     outputs: folder.Writers = {
         "comparison.csv": lambda found, path: found.table.to_csv(path),
-        "elbo.png": _write_elbo_plot,
+        "elbo.png": lambda found, path: found.plot().savefig(path, dpi=150),
     }
     if arguments.out:
         folder.check(arguments, outputs)
@@ -172,11 +172,3 @@ def _load(path: Path, arguments: Namespace) -> Any:
     return saving.load(
         path / SAVED_FIT if path.is_dir() else path, inputs.model_in(arguments.model)
     )
-
-
-def _write_elbo_plot(comparison: Any, path: Path) -> None:
-    from matplotlib.figure import Figure
-
-    figure = Figure((7, 4.5), layout="constrained")
-    comparison.plot(figure.subplots())
-    figure.savefig(path, dpi=150)

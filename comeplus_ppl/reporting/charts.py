@@ -52,7 +52,7 @@ def weights_chart(result: Result) -> Chart:
     caption = f"Each community's share of the mixture, with a {COVERAGE:.0%} credible interval."
     if len(shown) < len(weights):
         caption += f" {len(shown)} of the {len(weights):,} are drawn."
-    is_wide = bool(weights.max() > 30 * weights.min())
+    is_wide = len(weights) > 10 and bool(weights.max() > 30 * weights.min())
     return Chart("Weights", caption, "community", "weight", [series], log_y=is_wide)
 
 

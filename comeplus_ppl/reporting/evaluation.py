@@ -1,6 +1,5 @@
 """Scoring a table of communities against known labels."""
 
-import os
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,7 @@ from ..graphs.labels import read_labels
 from ..graphs.node_tables import ID_NAMES, LABEL_NAMES
 from ..graphs.splitting import split_table
 from ..graphs.table import named_columns
-from .writers import as_cell, from_cell
+from .writers import HEADER, as_cell, from_cell
 
 
 def read_communities(path: Path) -> tuple[list[str], list[str]]:
@@ -34,19 +33,14 @@ def read_communities(path: Path) -> tuple[list[str], list[str]]:
 
 
 def evaluate(
-    nodes: list[str], communities: list[str], labels: str | os.PathLike, column: str | None = None
+    nodes: list[str], communities: list[str], labels: Path, column: str | None = None
 ) -> dict[str, float]:
     """Counts and scores of agreement, over the nodes that have a label."""
     from sklearn import metrics
 
-    # The labels may be another communities.csv, in which some names have an apostrophe.
-    names = set(nodes)
-    aliased = [row for row, node in enumerate(nodes) if as_cell(node) not in names]
-    codes = read_labels(
-        labels, nodes + [as_cell(nodes[row]) for row in aliased], column=column
-    ).codes
-    known = codes[: len(nodes)]
-    known[aliased] = np.maximum(known[aliased], codes[len(nodes) :])
+    if read_text(labels).startswith(HEADER.encode()):  # another fit's communities
+        nodes = list(map(as_cell, nodes))
+    known = read_labels(labels, nodes, column=column).codes
     truth, found = known[known >= 0], np.unique(communities, return_inverse=True)[1][known >= 0]
     return {
         "nodes": len(nodes),

@@ -92,14 +92,14 @@ def _structure(fit: Fit) -> Finding:
 
 def _confidence(result: Result) -> Finding:
     confidence = row_max(result.sparse_memberships)
-    doubtful, noun = np.count_nonzero(confidence < SURE), noun_for(result)
+    doubtful, noun = int(np.sum(confidence < SURE)), noun_for(result)
     text = f"{confidence.mean():.2f} on average; "
     if not doubtful:
         return Finding("Confidence", text + f"every {noun} is at least {SURE:.0%} sure")
     text += (
         f"{counted(doubtful, noun)} {'is' if doubtful == 1 else 'are'} less than {SURE:.0%} sure"
     )
-    if many := bool(doubtful > len(confidence) / 4):
+    if many := doubtful > len(confidence) / 4:
         text += ", so use the probabilities and not only the labels"
     return Finding("Confidence", text, many)
 
@@ -117,11 +117,8 @@ def _ladder(fit: Fit) -> Finding:
 
 def _inference(result: Result) -> Finding:
     posterior = posterior_of(result)
-    text, steps = posterior.method, len(posterior.elbo)
-    if posterior.converged:
-        text += " converged"
-    else:
-        text += " did not converge"
+    steps = len(posterior.elbo)
+    text = f"{posterior.method} {'converged' if posterior.converged else 'did not converge'}"
     if samples := posterior.inference.samples:
         chains, draws = samples["weights"].shape[:2]
         text += f" with {counted(chains, 'chain')} of {counted(draws, 'draw')}"

@@ -59,7 +59,7 @@ class Map(NamedTuple):
         """The longer the edges are in all, the fainter."""
         low, high = self.corners()
         length = np.abs(np.diff(self.points[self.edges])).sum() / abs(high - low)
-        return float(np.clip(3 * (1 + length) ** -0.55, 0.02, 0.4))
+        return float(np.clip(2.5 * (1 + length) ** -0.55, 0.02, 0.4))
 
 
 def colours_of(result: Result) -> list[str]:

@@ -71,7 +71,7 @@ def plain(nodes: Sequence[Hashable]) -> list[Any]:
     """Ids as values that JSON gives back equal, or a refusal."""
     if set(map(type, nodes)) <= {int, str}:
         return list(nodes)
-    found = []
+    found: list[Any] = []
     for given in nodes:
         node = given.item() if isinstance(given, np.number | np.str_ | np.bool_) else given
         if isinstance(node, tuple):

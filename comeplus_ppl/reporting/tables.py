@@ -22,7 +22,8 @@ class Communities(NamedTuple):
     Attributes:
         size: The nodes whose most probable community it is.
         expected_size: The sum of all nodes' probabilities p of belonging to it.
-        size_low, size_high: A 90% interval around that, from the variance Σ p (1 − p).
+        size_low, size_high: A 90% interval around that, from the variance Σ p (1 − p), or from
+            the draws of a mixture's sampler.
         confidence: Its members' mean probability.
         conductance: Its cut over the smaller side's volume. NaN without a graph.
         nearest: The community with the closest centre in the embedding, or −1 for a community
@@ -56,11 +57,7 @@ def communities_of(result: Result) -> Communities:
     memberships, labels, count = result.sparse_memberships, result.labels, result.n_communities
     sizes, shares = np.bincount(labels), memberships.data
     expected = np.bincount(memberships.indices, shares, count)
-    variances = np.bincount(memberships.indices, np.maximum(shares * (1 - shares), 0), count)
-    margins = ndtri((1 + COVERAGE) / 2) * np.sqrt(variances)
-    low, high = (
-        np.clip([expected - margins, expected + margins], 0, len(labels)).round().astype(int)
-    )
+    low, high = _size_bounds(result, expected)
     confidence = np.bincount(labels, row_max(memberships)) / sizes
     conductance = result.conductance if isinstance(result, Fit) else np.full(count, np.nan)
     nearest, central = _nearest(result, conductance != 0), _central_members(result)
@@ -80,6 +77,16 @@ def centrality_ranks(result: Result) -> np.ndarray:
     for community, members in enumerate(clouds.members):
         distances[members] = clouds.measure(community, lambda rows: np.sum(rows**2, axis=1))
     return ranks_within(labels, distances)
+
+
+def _size_bounds(result: Result, expected: np.ndarray) -> np.ndarray:
+    if not isinstance(result, Fit) and result.inference.samples:
+        return result.size_intervals(COVERAGE)[["low", "high"]].to_numpy().T
+    shares, communities = result.sparse_memberships.data, result.sparse_memberships.indices
+    variances = np.bincount(communities, np.maximum(shares * (1 - shares), 0))
+    margins = ndtri((1 + COVERAGE) / 2) * np.sqrt(variances)
+    bounds = np.clip([expected - margins, expected + margins], 0, len(result.labels))
+    return bounds.round().astype(int)
 
 
 def _central_members(result: Result) -> list[list[Hashable]]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from html import escape
 from itertools import chain
+from typing import Any
 
 import numpy as np
 from scipy.sparse import triu
@@ -19,6 +20,7 @@ from .tables import communities_of
 
 Destination = str | os.PathLike
 
+HEADER = "node,community,probability"
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
 _NUMBER = re.compile(r"[-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]|^[\s#%]|\s$')
@@ -62,15 +64,15 @@ def write_communities(result: Result | Prediction, path: Destination) -> None:
     names = names_for("CSV", result.nodes)
     cells = (name if name.isalnum() else _quoted(as_cell(name)) for name in names)
     rows = zip(cells, _each(result.labels), _each(row_max(result.sparse_memberships)), strict=True)
-    _write(path, ["node,community,probability\n"], map("%s,%d,%.6g\n".__mod__, rows))
+    _write(path, [f"{HEADER}\n"], map("%s,%d,%.6f\n".__mod__, rows))
 
 
 def write_table(result: Result, path: Destination) -> None:
     """Write the table of communities as CSV. Central members are separated by " | "."""
     table = communities_of(result)
-    columns = {"community": list(range(result.n_communities))} | table._asdict()
+    columns: dict[str, Any] = {"community": range(result.n_communities), **table._asdict()}
     for name in ("expected_size", "confidence", "conductance"):
-        columns[name] = columns[name].round(4)
+        columns[name] = np.round(columns[name], 4)
     columns["nearest"] = ["" if other < 0 else other for other in table.nearest]
     columns["central_members"] = [
         _quoted(as_cell(" | ".join(map(str, members)))) for members in table.central_members
