@@ -1,5 +1,6 @@
 """Passes over the data: the local step (12) and the statistics, a chunk of rows at a time."""
 
+import math
 from functools import partial, reduce
 from typing import Any
 
@@ -12,6 +13,7 @@ from scipy.special import entr
 
 from ..mixture.factors import Factors
 from ..mixture.model import Model, Rows
+from ..mixture.quadratic import WIDE
 from .data import SLAB, Data, Slab, as_responsibilities, pad, spans
 from .devices import summed
 from .precision import in_float64
@@ -19,6 +21,9 @@ from .updates import Statistics, global_step
 
 CHUNK = 512
 """Rows whose features are held at once."""
+
+TILE = 256
+"""Rows of one component that are gathered at once."""
 
 KEPT = 32
 """The most memberships that are stored for one point."""
@@ -38,7 +43,7 @@ def expected_log_joint(model: Model, q: Factors, rows: Rows) -> Array:
 
     Observations that ``rows`` leaves out count as missing.
     """
-    return _log_joint(model, natural_parameters(model, q, rows[0].dtype), rows)
+    return _log_joint(model, natural_parameters(model, q, rows[0].dtype), rows).T
 
 
 def collect(model: Model, responsibilities: Array, rows: Rows) -> Statistics:
@@ -57,22 +62,62 @@ def local_step(model: Model, q: Factors, data: Data) -> Statistics:
 
 
 def _local_step(model: Model, q: Factors, slab: Slab) -> Statistics:
-    rows, length = slab.rows, slab.length[0]
-    parameters = natural_parameters(model, q, rows[0].dtype)
+    parameters = natural_parameters(model, q, slab.rows[0].dtype)
+    wide = slab.rows[0].shape[1] >= WIDE
+    return (_by_component if wide else _by_chunk)(model, parameters, slab.rows, slab.length[0])
 
-    def chunk_statistics(start: Array) -> Statistics:
-        chunk = _chunk(rows, start)
-        real = (start + jnp.arange(CHUNK) < length)[:, None]
-        logs = jax.nn.log_softmax(_log_joint(model, parameters, chunk))
-        responsibilities = jnp.where(real & (logs > -40), jnp.exp(logs), 0)
-        entropy = -jnp.where(responsibilities > 0, responsibilities * logs, 0).sum()
-        return collect(model, responsibilities, chunk)._replace(entropy=entropy)
+
+def _assign(model: Model, parameters: tuple, chunk: Rows, length: Array) -> tuple[Array, Array]:
+    """The (K, n) responsibilities, zero past ``length`` and below rounding, and their entropy."""
+    logs = jax.nn.log_softmax(_log_joint(model, parameters, chunk), 0)
+    matters = (jnp.arange(logs.shape[1]) < length) & (
+        logs > math.log(jnp.finfo(logs.dtype).eps / 4)
+    )
+    responsibilities = jnp.where(matters, jnp.exp(logs), 0)
+    return responsibilities, -jnp.where(matters, responsibilities * logs, 0).sum()
+
+
+def _by_chunk(model: Model, parameters: tuple, rows: Rows, length: Array) -> Statistics:
+    """Two matrix products with each chunk's features, which stay in the cache between them."""
 
     def add_chunk(index: Array, total: Statistics) -> Statistics:
-        return jax.tree.map(jnp.add, total, chunk_statistics(index * CHUNK))
+        chunk = _chunk(rows, index)
+        responsibilities, entropy = _assign(model, parameters, chunk, length - index * CHUNK)
+        part = collect(model, responsibilities.T, chunk)._replace(entropy=entropy)
+        return jax.tree.map(jnp.add, total, part)
 
     zero = _zeros(model, rows, len(parameters[0]))
     return jax.lax.fori_loop(0, -(-length // CHUNK), add_chunk, zero)
+
+
+def _by_component(model: Model, parameters: tuple, rows: Rows, length: Array) -> Statistics:
+    """All the slab's responsibilities first, then each component's statistics from its members.
+
+    In many dimensions a point has a share in few components, so this spares most of the work.
+    """
+
+    def store_chunk(index: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
+        chunk = _chunk(rows, index)
+        responsibilities, entropy = _assign(model, parameters, chunk, length - index * CHUNK)
+        stored = jax.lax.dynamic_update_slice_in_dim(state[0], responsibilities, index * CHUNK, 1)
+        return stored, state[1] + entropy
+
+    empty = jnp.zeros((len(parameters[0]), SLAB), rows[0].dtype), jnp.zeros(())
+    columns, entropy = jax.lax.fori_loop(0, -(-length // CHUNK), store_chunk, empty)
+    counts, sums, _ = jax.lax.map(partial(_collect_members, model, rows), columns)
+    return Statistics(counts[:, 0], tuple(each[:, 0] for each in sums), entropy)
+
+
+def _collect_members(model: Model, rows: Rows, column: Array) -> Statistics:
+    seen = jnp.cumsum(column > 0, dtype=jnp.int32)
+
+    def add_tile(index: Array, total: Statistics) -> Statistics:
+        members = jnp.searchsorted(seen, index * TILE + jnp.arange(1, TILE + 1, dtype=jnp.int32))
+        shares = column.at[members].get(mode="fill", fill_value=0)
+        tile = tuple(array.at[members].get(mode="clip") for array in rows)
+        return jax.tree.map(jnp.add, total, collect(model, shares[:, None], tile))
+
+    return jax.lax.fori_loop(0, -(-seen[-1] // TILE), add_tile, _zeros(model, rows, 1))
 
 
 @in_float64
@@ -101,7 +146,7 @@ def _scatter(
     model: Model, sums: tuple, rows: Rows, columns: Array, weights: Array, length: int
 ) -> tuple:
     def add_chunk(index: Array, sums: tuple) -> tuple:
-        *chunk, column, weight = _chunk((*rows, columns, weights), index * CHUNK)
+        *chunk, column, weight = _chunk((*rows, columns, weights), index)
         return tuple(
             total.at[column].add(weight[:, None] * block.features(observed.astype(float)))
             for block, total, observed in zip(model.likelihoods, sums, chunk, strict=True)
@@ -126,7 +171,7 @@ def responsibilities_of(model: Model, q: Factors, data: Data) -> sparse.csr_arra
 
 @jax.jit
 def _largest(model: Model, parameters: tuple, rows: Rows) -> Any:
-    responsibilities = jax.nn.softmax(_log_joint(model, parameters, rows)).astype(jnp.float32)
+    responsibilities = jax.nn.softmax(_log_joint(model, parameters, rows), 0).T.astype(jnp.float32)
     return jax.lax.top_k(responsibilities, min(KEPT, responsibilities.shape[1]))
 
 
@@ -148,14 +193,15 @@ def natural_parameters(model: Model, q: Factors, dtype: Any) -> tuple[Array, ...
 
 
 def _log_joint(model: Model, parameters: tuple[Array, ...], rows: Rows) -> Array:
-    triples = zip(model.likelihoods, parameters[1:], rows, strict=False)
-    return sum(
-        (block.expected_log_likelihood(*inputs) for block, *inputs in triples), parameters[0]
-    )
+    """Of shape (K, n), so that sums over components vectorise over rows."""
+    total = parameters[0][:, None]
+    for block, table, observed in zip(model.likelihoods, parameters[1:], rows, strict=False):
+        total += block.expected_log_likelihood(table, observed).T
+    return total
 
 
-def _chunk(arrays: tuple, start: Array) -> tuple:
-    return tuple(jax.lax.dynamic_slice_in_dim(array, start, CHUNK) for array in arrays)
+def _chunk(arrays: tuple, index: Array) -> tuple:
+    return tuple(jax.lax.dynamic_slice_in_dim(array, index * CHUNK, CHUNK) for array in arrays)
 
 
 @partial(jax.jit, static_argnums=2)

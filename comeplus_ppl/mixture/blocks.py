@@ -127,11 +127,11 @@ class Components(Block):
 
     def expected_log_likelihood(self, coefficients: Array, rows: Array) -> Array:
         """E_q[log p(x_i | z_i = k)], of shape (n, K)."""
-        return jnp.matmul(self.features(rows), coefficients.T, precision="highest")
+        return jnp.matmul(coefficients, self.features(rows).T, precision="highest").T
 
     def statistics(self, responsibilities: Array, rows: Array) -> Array:
         """Σ_i ξ_ik features(x)[i], of shape (K, F)."""
-        return jnp.matmul(responsibilities.T, self.features(rows), precision="highest")
+        return jnp.matmul(self.features(rows).T, responsibilities, precision="highest").T
 
     def describe(self, q: Factors) -> dict[str, Array]:
         """Summaries to report: ``means`` (K, D) and ``covariances`` (K, D, D), where they exist."""

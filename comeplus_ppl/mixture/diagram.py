@@ -15,6 +15,9 @@ from .program import as_model
 WIDTH, HEIGHT = 2.4, 1.5
 """Inches between the centres of sites."""
 
+Kinds = dict[str, tuple[bool, str]]
+"""Whether each site is observed, and its plate."""
+
 
 def render(model: Any = None, X: Any = None) -> Figure:
     """The plate diagram of a `Model` or a NumPyro function, with observed sites shaded.
@@ -35,29 +38,37 @@ def render(model: Any = None, X: Any = None) -> Figure:
     plates = {name: plate for plate, names in relations["plate_sample"].items() for name in names}
     parents = {name: set(relations["sample_sample"][name]) & set(families) for name in families}
 
-    # A row for each plate, in the order of the generative process, and the data at the bottom.
-    rows: dict[tuple[bool, str], list[str]] = {}
-    for name in sorted(families, key=lambda name: (name in relations["observed"], name in plates)):
-        rows.setdefault((name in relations["observed"], plates.get(name, "")), []).append(name)
-    return _draw(rows, families, parents)
+    kinds = {name: (name in relations["observed"], plates.get(name, "")) for name in families}
+    return _draw(kinds, families, parents)
 
 
-def _draw(
-    rows: dict[tuple[bool, str], list[str]], families: dict[str, str], parents: dict[str, set[str]]
-) -> Figure:
-    width = (max(map(len, rows.values())) + 0.3) * WIDTH
-    figure = Figure(figsize=(width, len(rows) * HEIGHT))
-    axes = figure.add_axes((0, 0, 1, 1), xlim=(-width / 2, width / 2))
-    axes.set_ylim((len(rows) - 0.5) * HEIGHT, -HEIGHT / 2)
+def _places(kinds: Kinds, parents: dict[str, set[str]]) -> dict[str, tuple[float, float]]:
+    """A row for each plate, with the data last; each site stands below its parents if it can."""
+    levels = sorted(dict.fromkeys(kinds.values()), key=lambda kind: (kind[0], kind[1] != ""))
+    places: dict[str, tuple[float, float]] = {}
+    for name, kind in kinds.items():
+        y = levels.index(kind) * HEIGHT
+        above = [places[parent][0] for parent in parents[name] if kinds[parent][1] != kind[1]]
+        x = float(np.mean(above)) if above else np.nan
+        if not above or any(abs(x - a) < WIDTH and y == b for a, b in places.values()):
+            x = max((a + WIDTH for a, _ in places.values()), default=0)
+        places[name] = x, y
+    return places
+
+
+def _draw(kinds: Kinds, families: dict[str, str], parents: dict[str, set[str]]) -> Figure:
+    places = _places(kinds, parents)
+    right, bottom = np.max(list(places.values()), 0)
+    figure = Figure(figsize=(right + 1.2 * WIDTH, bottom + HEIGHT))
+    axes = figure.add_axes((0, 0, 1, 1))
+    axes.set(xlim=(-0.6 * WIDTH, right + 0.6 * WIDTH), ylim=(bottom + HEIGHT / 2, -HEIGHT / 2))
     axes.set_axis_off()
     nodes, extents = {}, dict[str, list[tuple[float, float]]]()
-    for level, ((observed, plate), names) in enumerate(rows.items()):
-        for place, name in enumerate(names):
-            at = ((place - (len(names) - 1) / 2) * WIDTH, level * HEIGHT)
-            box = {"boxstyle": "round,pad=0.5", "facecolor": "0.85" if observed else "white"}
-            label = name if observed else f"{name}\n~ {families[name]}"
-            nodes[name] = axes.text(*at, label, ha="center", va="center", size=9, bbox=box)
-            extents.setdefault(plate, []).append(at)
+    for name, (observed, plate) in kinds.items():
+        box = {"boxstyle": "round,pad=0.5", "facecolor": "0.85" if observed else "white"}
+        label = name if observed else f"{name}\n~ {families[name]}"
+        nodes[name] = axes.text(*places[name], label, ha="center", va="center", size=9, bbox=box)
+        extents.setdefault(plate, []).append(places[name])
     extents.pop("", None)
     for plate, centres in extents.items():
         margin = np.array([0.5 * WIDTH, 0.38 * HEIGHT])

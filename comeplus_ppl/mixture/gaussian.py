@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from . import quadratic
 from .blocks import Components, Likelihood
 from .factors import Factors, Gamma, MultivariateNormal, Normal, UnitNormal, Wishart, repeat
 from .linalg import inverse_tril
@@ -22,9 +23,10 @@ class GaussianPriors(Components):
         resolution: ε. Each point is known only up to N(x, εI), so no component is finer than ε.
         centre: Prior mean of the component means; by default the column means.
         spread: Prior variance of the component means; by default the column variances.
-        variance: Prior guess of a component's covariance (the inverse of its mean precision): a
-            number, one for each column, or a matrix; by default that within k-means cells.
-        dof: The degrees of freedom of the precision's prior: how many points that guess is worth.
+        variance: The inverse of the prior mean precision: a number, one for each column, or a
+            matrix. By default half the covariance within k-means cells.
+        dof: The degrees of freedom of the precision's prior; by default 2 (D + 1), or 4 for a
+            diagonal. The prior mean covariance is then that within the cells.
     """
 
     _: KW_ONLY
@@ -53,11 +55,11 @@ class Gaussian(GaussianPriors):
 
     def scaled_to(self, rows: Any) -> Self:
         size, variance = rows.shape[1], self.variance
-        dof = size + 2.0 if self.dof is None else self.dof * 1.0
+        dof = 2 * size + 2.0 if self.dof is None else self.dof * 1.0
         if isinstance(dof, float) and not dof > size - 1:
             raise ValueError(f"dof is {dof:g}; in {size} dimensions it must exceed {size - 1}")
         if variance is None:
-            variance = measure(local_covariance, rows, (size, size))
+            variance = measure(local_covariance, rows, (size, size)) / 2
         elif np.ndim(variance) < 2:
             variance = np.eye(size) * variance
         return super().scaled_to(rows).replace(variance=variance, dof=dof)
@@ -142,18 +144,26 @@ class Gaussian(GaussianPriors):
 
     def moments(self, statistics: Array) -> tuple[Array, Array, Array]:
         """Unpack N_k, Σ_i ξ_ik y_i and Σ_i ξ_ik y_i y_iᵀ."""
-        size = len(self.centre) + 1
-        row, column = np.triu_indices(size)
-        position = np.empty((size, size), int)
-        position[row, column] = position[column, row] = np.arange(len(row))
-        square = statistics[:, position]
+        square = quadratic.unpack(statistics, len(self.centre) + 1)
         return square[:, 0, 0], square[:, 0, 1:], square[:, 1:, 1:]
 
-    def features(self, rows: Array) -> Array:
+    def lifted(self, rows: Array) -> Array:
+        """(1, y) for each row."""
         centred = rows - jnp.asarray(self.centre, rows.dtype)
-        padded = jnp.pad(centred, ((0, 0), (1, 0)), constant_values=1).T
-        row, column = np.triu_indices(len(padded))
-        return (padded[row] * padded[column]).T
+        return jnp.pad(centred, ((0, 0), (1, 0)), constant_values=1)
+
+    def features(self, rows: Array) -> Array:
+        return quadratic.products(self.lifted(rows))
+
+    def expected_log_likelihood(self, coefficients: Array, rows: Array) -> Array:
+        if rows.shape[1] < quadratic.WIDE:
+            return super().expected_log_likelihood(coefficients, rows)
+        return quadratic.wide_forms(coefficients, self.lifted(rows))
+
+    def statistics(self, responsibilities: Array, rows: Array) -> Array:
+        if rows.shape[1] < max(quadratic.WIDE, responsibilities.shape[1]):
+            return super().statistics(responsibilities, rows)
+        return quadratic.wide_moments(responsibilities, self.lifted(rows))
 
     def coefficients(self, q: Factors, truncation: int) -> Array:
         size = len(self.centre)
@@ -162,9 +172,8 @@ class Gaussian(GaussianPriors):
         distance = (precisions * self.blurred_square(means)).sum((1, 2))
         constant = (wishart.mean_log_det - size * LOG_2PI - distance) / 2
         linear = jnp.matvec(precisions, means.mean - self.centre)
-        row, column = np.triu_indices(size)
-        quadratic = precisions[:, row, column] * np.where(row == column, -0.5, -1.0)
-        return jnp.concatenate([constant[:, None], linear, quadratic], 1)
+        products = quadratic.pack(precisions * (np.eye(size) / 2 - 1))
+        return jnp.concatenate([constant[:, None], linear, products], 1)
 
     def describe(self, q: Factors) -> dict[str, Array]:
         means, tril = q["means"].mean, inverse_tril(q["precision_trils"].mean)
@@ -211,8 +220,8 @@ class DiagonalGaussian(GaussianPriors):
     def scaled_to(self, rows: Any) -> Self:
         size, variance = rows.shape[1], self.variance
         if variance is None:
-            variance = measure(local_covariance, rows, (size, size)).diagonal()
-        dof = 3.0 if self.dof is None else self.dof * 1.0
+            variance = measure(local_covariance, rows, (size, size)).diagonal() / 2
+        dof = 4.0 if self.dof is None else self.dof * 1.0
         return super().scaled_to(rows).replace(variance=variance * np.ones(size), dof=dof)
 
     @property

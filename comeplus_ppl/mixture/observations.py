@@ -127,7 +127,7 @@ class Continuous(Observation, DiagonalGaussian):
         if np.isinf(values).any():
             row = np.isinf(values).any(1).argmax()
             raise ValueError(f"row {row} of {self.name} is infinite; use NaN for a missing value")
-        variance = column_variances(values) if self.variance is None else self.variance
+        variance = column_variances(values) / 2 if self.variance is None else self.variance
         return DiagonalGaussian.scaled_to(self.replace(values=values, variance=variance), values)
 
 

@@ -14,7 +14,7 @@ LLOYD_STEPS = 10
 CELLS = 20
 """The k-means cells whose pooled covariance stands for that of one component."""
 
-SHRINKAGE = 0.1
+SHRINKAGE = 0.03
 
 
 def measure(function: Any, rows: Any, shape: tuple[int, ...]) -> Any:
