@@ -35,7 +35,11 @@ def headline(result: Result) -> str:
     if isinstance(result, Fit) and _undivided(result) and _as_chosen(result):
         beyond = f" beyond the {result.n_communities:,} connected components"
         return f"No communities{beyond * (result.n_communities > 1)} among {nodes}"
-    return f"{counted(result.n_communities, 'community')} among {nodes}"
+    text = f"{counted(result.n_communities, 'community')} among {nodes}"
+    main = posterior_of(result).n_communities
+    if small := result.n_communities - main:
+        text += f": {main:,} main, {counted(small, 'small component')}"
+    return text
 
 
 def findings(result: Result) -> list[Finding]:
@@ -70,8 +74,7 @@ def _sizes(result: Result) -> Finding:
         text = f"{sizes[0]:,} down to {sizes[count - 1]:,}, median {np.median(sizes[:count]):,.0f}"
     if len(small := sizes[count:]):
         text += (
-            f" in {counted(count, 'main community')}; apart from those, "
-            f"{counted(len(small), 'small connected component')} with "
+            f"; then {counted(len(small), 'small connected component')} with "
             f"{counted(small.sum(), 'node')}, each numbered as a community"
         )
     return Finding("Sizes", text)
@@ -79,8 +82,7 @@ def _sizes(result: Result) -> Finding:
 
 def _structure(fit: Fit) -> Finding:
     if _undivided(fit):
-        verdict = "the edges support no division" if _as_chosen(fit) else "no component is divided"
-        return Finding("Modularity", f"{abs(fit.modularity):.3f}; {verdict}")
+        return Finding("Modularity", f"{abs(fit.modularity):.3f}; no component is divided")
     inside = fit.quotient.inside.sum() / fit.quotient.volumes.sum()
     weight = "edge weight lies" if fit.graph.reading.weighted else "edges lie"
     text = (
@@ -111,7 +113,8 @@ def _ladder(fit: Fit) -> Finding:
     else:
         text = f"from {counts[0]:,} communities down to {counts[-1]:,}"
     if len(counts) > 1 or not _as_chosen(fit):
-        text += f"; the graph favours {fit.ladder.default:,}, and fit.at(K) takes another"
+        text += f"; the graph favours {fit.ladder.default:,}"
+        text += ", and fit.at(K) or --communities K takes another"
     return Finding("Ladder", text)
 
 
@@ -119,15 +122,13 @@ def _inference(result: Result) -> Finding:
     posterior = posterior_of(result)
     steps = len(posterior.elbo)
     text = f"{posterior.method} {'converged' if posterior.converged else 'did not converge'}"
-    if samples := posterior.inference.samples:
+    if steps:
+        is_exact = steps == 1 and isinstance(result, Fit)
+        effort = "one exact update, given the memberships" if is_exact else counted(steps, "step")
+        text += f" in {effort}; ELBO {posterior.elbo[-1]:,.1f}"
+    elif samples := posterior.inference.samples:
         chains, draws = samples["weights"].shape[:2]
         text += f" with {counted(chains, 'chain')} of {counted(draws, 'draw')}"
-    elif steps == 1 and isinstance(result, Fit):
-        text += " in one exact update, given the memberships"
-    elif steps:
-        text += f" in {counted(steps, 'step')}"
-    if steps:
-        text += f"; ELBO {posterior.elbo[-1]:,.1f}"
     if not posterior.converged:
         text += "; run it for longer before you rely on the posterior"
     return Finding("Mixture", text, not posterior.converged)

@@ -6,6 +6,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import comeplus_ppl as cp
+from comeplus_ppl.reporting.charts import weights_chart
 from comeplus_ppl.reporting.summary import as_html, as_text
 from comeplus_ppl.reporting.tables import community_table
 
@@ -70,3 +71,14 @@ def test_names_stay_text_in_notebooks_and_terminals(fit, rename):
     assert "&lt;b&gt;" in marked._repr_html_()
     assert "<b>" not in marked._repr_html_()
     assert "\x1b" not in repr(marked)
+
+
+def test_a_samplers_intervals_come_from_its_draws(given):
+    posterior = given(np.arange(200.0)[:, None], np.repeat([1, 0], [120, 80]))
+    sizes = np.column_stack([np.arange(30, 131), np.arange(170, 69, -1)])[None]
+    draws = {"samples": {"weights": sizes / 200}, "sample_stats": {"sizes": sizes}}
+    sampled = replace(posterior, method="Gibbs", inference=replace(posterior.inference, **draws))
+    bounds = community_table(sampled)[["size_low", "size_high"]]
+    np.testing.assert_allclose(bounds, [[75, 165], [35, 125]], atol=1)
+    np.testing.assert_allclose(200 * weights_chart(sampled).series[0].bounds.T, bounds, atol=1.01)
+    assert "1 chain of 101 draws" in as_text(sampled)

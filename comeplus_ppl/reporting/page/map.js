@@ -10,7 +10,13 @@ class NodeMap {
     this.canvas = element("canvas", { role: "img", ariaLabel: map.caption });
     this.reset = element("button", { hidden: true, onclick: () => this.showAll() }, "Show all");
     const heading = element("h2", {}, map.title, this.reset);
-    this.figure = element("figure", {}, heading, this.canvas, element("figcaption", {}, map.caption));
+    this.figure = element(
+      "figure",
+      {},
+      heading,
+      this.canvas,
+      element("figcaption", {}, map.caption),
+    );
     this.listen(onHover, onPick);
     this.showAll();
     new ResizeObserver(() => this.draw()).observe(this.canvas);
@@ -96,7 +102,8 @@ class NodeMap {
     this.visible = [];
     for (let node = 0; node < names.length; node++) {
       const [x, y] = [toX(this.x[node]), toY(this.y[node])];
-      if (this.x[node] !== ABSENT && x >= 0 && x < width && y >= 0 && y < height) this.visible.push(node);
+      if (this.x[node] !== ABSENT && x >= 0 && x < width && y >= 0 && y < height)
+        this.visible.push(node);
     }
     const pen = this.canvas.getContext("2d", { willReadFrequently: true });
     pen.scale(devicePixelRatio, devicePixelRatio);
@@ -171,7 +178,10 @@ class NodeMap {
     if (node < 0 || this.x[node] === ABSENT) return;
     pen.beginPath();
     pen.arc(toX(this.x[node]), toY(this.y[node]), this.radius + 5, 0, 2 * Math.PI);
-    for (const [colour, width] of [["white", 5], ["#1c2330", 2]]) {
+    for (const [colour, width] of [
+      ["white", 5],
+      ["#1c2330", 2],
+    ]) {
       Object.assign(pen, { strokeStyle: colour, lineWidth: width }).stroke();
     }
   }
@@ -183,24 +193,38 @@ class NodeMap {
       Object.assign(pen, { font: `${font} ${FONT}`, textAlign: "center", textBaseline: "middle" });
       const half = pen.measureText(text).width / 2 + 2;
       x = x < 0 || x > this.canvas.clientWidth ? x : clamp(x, half, this.canvas.clientWidth - half);
-      if (taken.some((box) => Math.abs(box.x - x) < box.half + half && Math.abs(box.y - y) < 13)) return;
+      if (taken.some((box) => Math.abs(box.x - x) < box.half + half && Math.abs(box.y - y) < 13))
+        return;
       taken.push({ x, y, half });
-      Object.assign(pen, { strokeStyle: "#ffffffdd", lineWidth: 3, lineJoin: "round", fillStyle: "#1c2330" });
+      Object.assign(pen, {
+        strokeStyle: "#ffffffdd",
+        lineWidth: 3,
+        lineJoin: "round",
+        fillStyle: "#1c2330",
+      });
       pen.strokeText(text, x, y);
       pen.fillText(text, x, y);
     };
     const name = (node, gap, font) =>
-      write(names[node].slice(0, 24), toX(this.x[node]), toY(this.y[node]) - this.radius - gap, font);
+      write(
+        names[node].slice(0, 24),
+        toX(this.x[node]),
+        toY(this.y[node]) - this.radius - gap,
+        font,
+      );
 
     if (chosen.node >= 0 && this.x[chosen.node] !== ABSENT) name(chosen.node, 15, "bold 13px");
     const isSparse = this.visible.length <= MOST_NAMES && (this.edges.length || this.zoom > 1);
     if (isSparse) {
-      const byDegree = degrees ? this.visible.toSorted((a, b) => degrees[b] - degrees[a]) : this.visible;
+      const byDegree = degrees
+        ? this.visible.toSorted((a, b) => degrees[b] - degrees[a])
+        : this.visible;
       for (const node of byDegree) if (node !== chosen.node) name(node, 6, "11px");
     } else if (this.centres.length > 1) {
       this.centres.slice(0, 30 * this.zoom ** 2).forEach(([x, y], community) => {
         const isInView = toX(x) > 0 && toX(x) < this.canvas.clientWidth && toY(y) > 0;
-        if (isInView && taken.length < MOST_NAMES) write(String(community), toX(x), toY(y), "bold 12px");
+        if (isInView && taken.length < MOST_NAMES)
+          write(String(community), toX(x), toY(y), "bold 12px");
       });
     }
   }

@@ -1,6 +1,7 @@
 // Putting the page together: maps, charts, the table, the search and the tooltip.
 
-const HINT = "Point at a dot to identify it, click to pick it, double-click to zoom and drag to move.";
+const HINT =
+  "Point at a dot to identify it, click to pick it, double-click to zoom and drag to move.";
 const MOST_MATCHES = 8;
 const MOST_DOUBTFUL = 12;
 
@@ -73,6 +74,9 @@ byId("search").oninput = ({ target: { value } }) => {
 byId("search").onkeydown = ({ key }) => {
   if (key === "Enter") byId("matches").hidden = true;
 };
+document.onclick = ({ target }) => {
+  if (target !== byId("search")) byId("matches").hidden = true;
+};
 
 tableRows.forEach((row, community) => {
   row.cells[0].prepend(swatch(community));
@@ -85,10 +89,14 @@ tableRows.forEach((row, community) => {
 const doubtful = [...names.keys()].filter((node) => confidence[node] < 990);
 doubtful.sort((a, b) => confidence[a] - confidence[b]);
 byId("doubtful").hidden = !doubtful.length;
-byId("doubtful").querySelector(".list").append(...doubtful.slice(0, MOST_DOUBTFUL).map(nodeButton));
+byId("doubtful")
+  .querySelector(".list")
+  .append(...doubtful.slice(0, MOST_DOUBTFUL).map(nodeButton));
 
 byId("maps").append(...maps.map((map) => map.figure));
 // A trace of one step, or of none, is told in the findings.
-const charts = data.charts.filter((chart) => chart.title !== "ELBO" || chart.series[0]?.x.length > 1);
+const charts = data.charts.filter(
+  (chart) => chart.title !== "ELBO" || chart.series[0]?.x.length > 1,
+);
 byId("charts").append(...charts.map(chartFigure));
 byId("status").append(HINT);
