@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from .propagation import Edges
+from .edges import Edges
 from .sparse import normalised, row_argmax
 
 SMALLEST_SHARE = 0.01

@@ -104,8 +104,8 @@ class Ladder:
 
 
 def _sample(count: int) -> np.ndarray:
-    """Every number from 1 to about 12, then steps of about a tenth up to ``count``."""
-    return np.unique(np.geomspace(1, count, int(12 * np.log(count)) + 2).round().astype(int))
+    """Every number from 1 to about 7, then steps of about a seventh up to ``count``."""
+    return np.unique(np.geomspace(1, count, int(7 * np.log(count)) + 2).round().astype(int))
 
 
 def _choose(

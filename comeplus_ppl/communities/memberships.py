@@ -9,7 +9,8 @@ from ..graphs.scores import indicator, renumber
 from .clustering import groups_after, reassign
 from .components import Components
 from .observed import attribute_support, known_codes, seeded
-from .propagation import Edges, propagate
+from .edges import Edges
+from .propagation import propagate
 from .regularity import sharpened
 from .sparse import each_entry, row_argmax, row_max, row_sums, thinned, with_data
 

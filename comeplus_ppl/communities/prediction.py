@@ -15,7 +15,8 @@ from ..graphs.scores import Quotient, renumber
 from .assignment import Assignment
 from .memberships import completed
 from .planted import Rates
-from .propagation import collector, edge_gains, node_beliefs, worth
+from .edges import collector, worth
+from .propagation import edge_gains, node_beliefs
 from .sparse import normalised, row_argmax, with_data
 
 SETTLING_ROUNDS = 3

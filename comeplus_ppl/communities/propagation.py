@@ -8,67 +8,24 @@ matrices. What they leave out is spread too thinly to matter on an edge, but cou
 normaliser. The cost follows the edges and the uncertainty, not the number of communities.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
 from ..graphs.scores import Quotient, indicator
+from ..threads import in_threads
+from .edges import Band, Edges
 from .planted import Rates
 from .sparse import each_entry, row_argmax, row_max, row_sums, thinned, with_data
 
 SMALLEST_MESSAGE = 0.04
 """A belief below this is left out of the messages."""
 
-
-class Edges(NamedTuple):
-    """A graph as the planted partition sees it. Entry e of row i is the edge into node i.
-
-    Attributes:
-        adjacency: (nodes, nodes) how many unit edges each edge is worth.
-        degrees: (nodes,) its row sums.
-        receivers: (entries,) the row of each entry.
-        reverse: (entries,) the entry of the same edge in the other direction.
-        collect: (nodes, entries) sums over each node's entries.
-    """
-
-    adjacency: csr_array
-    degrees: np.ndarray
-    receivers: np.ndarray
-    reverse: np.ndarray
-    collect: csr_array
-
-    @classmethod
-    def of(cls, adjacency: csr_array) -> "Edges":
-        adjacency = with_data(adjacency, worth(adjacency.data, adjacency.data))
-        n, entries = adjacency.shape[0], np.arange(adjacency.nnz, dtype=np.int32)
-        return cls(
-            adjacency,
-            row_sums(adjacency).astype(np.float64),
-            each_entry(np.arange(n, dtype=np.int32), adjacency),
-            with_data(adjacency, entries).T.tocsr().data,
-            collector(adjacency),
-        )
-
-
-def collector(adjacency: csr_array) -> csr_array:
-    """The (rows, entries) matrix that sums over each row's entries."""
-    entries = np.arange(adjacency.nnz, dtype=adjacency.indptr.dtype)
-    ones = np.ones(adjacency.nnz, np.float32)
-    return csr_array((ones, entries, adjacency.indptr), shape=(adjacency.shape[0], adjacency.nnz))
-
-
-def worth(weights: np.ndarray, reference: np.ndarray) -> np.ndarray:
-    """Convert weights to counts of edges, on the scale of a graph's ``reference`` weights.
-
-    The logarithm keeps a few heavy edges from outvoting the rest. The last factor makes the mean
-    square equal the mean, as a sparse Poisson count's does, so that the spread of the weights is
-    not taken for structure. Equal weights are each worth one edge.
-    """
-    unit = reference.mean()
-    damped = np.log1p(reference / unit)
-    counts = np.log1p(weights / unit) * (damped.sum() / (damped @ damped))
-    return np.maximum(counts, 1e-6).astype(np.float32)
+SETTLED = 0.015
+"""Propagation stops when a node's beliefs change by less than this on average over two rounds.
+(A few pairs of nodes swap their beliefs in every round, for ever.)"""
 
 
 class Beliefs(NamedTuple):
@@ -77,7 +34,7 @@ class Beliefs(NamedTuple):
     Attributes:
         probabilities: (nodes, communities) sparse. A row sums to less than 1 by the probability
             of the communities that it does not name.
-        messages: (entries, communities) what came in along each edge.
+        messages: (entries, communities) what each node sent along each of its edges.
         rates: The fitted planted partition.
         log_evidence: Bethe's estimate of the log likelihood of the graph, with memberships summed
             out, over that of one community.
@@ -93,6 +50,15 @@ class Beliefs(NamedTuple):
         return row_argmax(self.probabilities)
 
 
+class _Reply(NamedTuple):
+    """A band's beliefs and new messages, with its share of the counts and of the evidence."""
+
+    probabilities: csr_array
+    messages: csr_array
+    counts: Rates
+    log_normaliser: float
+
+
 def propagate(
     edges: Edges, labels: np.ndarray, rounds: int, support: csr_array | None = None
 ) -> Beliefs:
@@ -104,31 +70,50 @@ def propagate(
         rounds: The most rounds to run.
         support: (nodes, communities) non-negative log likelihood ratios from other sources.
     """
-    adjacency, degrees = edges.adjacency, edges.degrees
-    rates = Rates.of(Quotient.of(adjacency, labels))
-    beliefs = indicator(labels) * np.float32(0.9)
-    messages = beliefs[adjacency.indices]
+    rates = Rates.of(Quotient.of(edges.adjacency, labels))
+    previous = beliefs = indicator(labels) * np.float32(0.9)
+    messages = beliefs[each_entry(np.arange(len(labels), dtype=np.int32), edges.adjacency)]
     # A trace of support for the starting label, so that every node names some community.
     support = beliefs * np.float32(1e-6) + (0 if support is None else support)
     for remaining in reversed(range(rounds)):
-        gains = edge_gains(messages, adjacency.data, rates)
-        votes = edges.collect @ with_data(gains, np.log1p(gains.data)) + support
-        updated, log_normalisers = node_beliefs(votes, degrees, rates)
-        previous, beliefs = beliefs, thinned(updated, SMALLEST_MESSAGE)
-
-        # The message back along an edge is the belief without what came in along that edge.
-        at_edges = beliefs[edges.receivers]
-        due = at_edges.multiply(with_data(gains, gains.data / (1 + gains.data)))
-        counted = _expected_counts(edges, updated, due, rates)
-        if remaining == 0 or abs(beliefs - previous).sum() < 0.004 * len(labels):
+        replies = in_threads(partial(_reply, messages, rates, support), edges.bands)
+        earlier, previous = previous, beliefs
+        beliefs = _stack([reply.probabilities for reply in replies])
+        inside, volumes, sizes = np.sum([reply.counts for reply in replies], axis=0)
+        # An inside edge was counted with one end's new belief and the other's old one. Without
+        # this correction a growing community seems to thin out, and dense graphs oscillate.
+        inside *= volumes / np.maximum(rates.volumes, 1e-9)
+        counted = Rates(np.minimum(inside, volumes), volumes, sizes)
+        if remaining == 0 or np.abs((beliefs - earlier).data).sum() < SETTLED * len(labels):
             break
-        cavities = at_edges - due
-        cavities.data /= each_entry(_cavity_mass(edges, beliefs, cavities), cavities)
-        messages, rates = cavities[edges.reverse], counted
+        del messages  # the largest array: let it go before its successor is joined
+        messages, rates = _stack([reply.messages for reply in replies]), counted
+        del replies
 
-    edge_terms = np.log1p(row_sums(gains.multiply(messages[edges.reverse]))).sum(dtype=np.float64)
-    log_evidence = log_normalisers.sum() - edge_terms / 2 + _absent_edges(rates, counted)
-    return Beliefs(updated, messages, counted, log_evidence + counted.simple_graph_term())
+    at_nodes = sum(reply.log_normaliser for reply in replies)
+    at_edges = sum(in_threads(partial(_log_edge_normaliser, messages, rates), edges.bands))
+    log_evidence = at_nodes - at_edges / 2 + _absent_edges(rates, counted)
+    return Beliefs(beliefs, messages, counted, log_evidence + counted.simple_graph_term())
+
+
+def _reply(messages: csr_array, rates: Rates, support: csr_array, band: Band) -> _Reply:
+    gains = edge_gains(messages[band.reverse], band.counts, rates)
+    votes = band.collect @ with_data(gains, np.log1p(gains.data)) + support[band.nodes]
+    beliefs, log_normalisers = node_beliefs(votes, band.degrees, rates)
+
+    # The message back along an edge is the belief without the part that is due to that edge.
+    strong = thinned(beliefs, SMALLEST_MESSAGE)
+    at_edges = strong[band.owners]
+    due = at_edges.multiply(with_data(gains, gains.data / (1 + gains.data)))
+    cavities = at_edges - due
+    weak = np.maximum(1 - row_sums(strong), 1e-7)
+    cavities.data /= each_entry(row_sums(cavities) + weak[band.owners], cavities)
+
+    shares, unnamed = rates.sizes / rates.sizes.sum(), np.maximum(1 - row_sums(beliefs), 0)
+    weights = np.column_stack([band.degrees, np.ones(len(unnamed))])
+    volumes, sizes = weights.T @ beliefs + np.outer(unnamed @ weights, shares)
+    inside = band.counts @ due / -np.expm1(-rates.log_ratios)
+    return _Reply(beliefs, cavities, Rates(inside, volumes, sizes), log_normalisers.sum())
 
 
 def edge_gains(messages: csr_array, counts: np.ndarray, rates: Rates) -> csr_array:
@@ -162,20 +147,13 @@ def node_beliefs(
     return with_data(votes, odds), peaks + np.log(totals)
 
 
-def _cavity_mass(edges: Edges, beliefs: csr_array, cavities: csr_array) -> np.ndarray:
-    unnamed = np.maximum(1 - row_sums(beliefs), 1e-7)
-    return row_sums(cavities) + unnamed[edges.receivers]
+def _log_edge_normaliser(messages: csr_array, rates: Rates, band: Band) -> float:
+    gains = edge_gains(messages[band.reverse], band.counts, rates)
+    return np.log1p(row_sums(gains.multiply(messages[band.entries]))).sum(dtype=np.float64)
 
 
-def _expected_counts(edges: Edges, beliefs: csr_array, due: csr_array, rates: Rates) -> Rates:
-    """Re-estimate the rates. ``due`` is the part of a belief that one edge is responsible for."""
-    inside = edges.adjacency.data @ due / -np.expm1(-rates.log_ratios)
-    beliefs = beliefs.astype(np.float64)
-    unnamed = np.maximum(1 - row_sums(beliefs), 0)
-    shares = rates.sizes / rates.sizes.sum()
-    volumes = edges.degrees @ beliefs + edges.degrees @ unnamed * shares
-    sizes = beliefs.sum(axis=0) + unnamed.sum() * shares
-    return Rates(np.minimum(inside, volumes), volumes, sizes)
+def _stack(matrices: list[csr_array]) -> csr_array:
+    return matrices[0] if len(matrices) == 1 else vstack(matrices, format="csr")
 
 
 def _absent_edges(rates: Rates, counted: Rates) -> float:

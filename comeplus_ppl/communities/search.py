@@ -16,17 +16,29 @@ from tqdm import tqdm
 from ..graphs.scores import Quotient, renumber
 from .clustering import agglomerate, fragments, groups_after, halves, reassign
 from .planted import Rates
-from .propagation import Edges, propagate
+from .edges import Edges
+from .propagation import propagate
 
 ROUNDS = 5
 MOST_COMMUNITIES = 8192
-FAINT = 1.0
-"""Evidence below this many nats a node is trusted only once the beliefs have settled."""
 
 
 class Candidate(NamedTuple):
+    """A partition's penalised log evidence, its labels, and the share of edges that stay inside."""
+
     score: float
     labels: np.ndarray
+    inside: float = 1.0
+
+    @property
+    def is_faint(self) -> bool:
+        """Whether the evidence is under a nat a node."""
+        return self.score < len(self.labels)
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether hard labels can be trusted: they are not faint, and most edges stay inside."""
+        return self.inside > 0.6 and not self.is_faint
 
     @property
     def count(self) -> int:
@@ -43,7 +55,7 @@ def finest_partition(
         if len(points) < 6:
             return whole.labels
         best = search.by_splitting(search.by_scale(whole))
-        if 0 < best.score < FAINT * len(points):
+        if best.count > 1 and best.is_faint:  # then it counts only once the beliefs have settled
             settled = search.settle(best.labels, 6 * ROUNDS)
             best = max(whole, search.merge(best.labels), settled, key=_score)
         return best.labels
@@ -68,12 +80,11 @@ class _Search:
         while count > best.count:
             groups = groups_after(merges[: n_pieces - count], n_pieces)
             labels = reassign(self.points, groups[pieces], 2)
-            found = self.settle(labels)
-            if found.count == 1:  # in a tiny graph, Poisson's messages can dissolve even cliques
-                found = self.merge(labels)
-            agrees = found.count == best.count > 1 and isclose(
-                found.score, best.score, rel_tol=1e-3
-            )
+            # Clear proposals are merged first, which saves time; others would not survive it.
+            merged = self.merge(labels)
+            found = self.settle(merged.labels if merged.is_clear else labels)
+            found = max(found, merged, key=_score)
+            agrees = best.count > 1 and isclose(found.score, best.score, rel_tol=0.01)
             best = max(best, found, key=_score)
             count = 0 if agrees or count == 2 else max(count // 3, 2)
         return best
@@ -87,6 +98,8 @@ class _Search:
         while 1 < best.count <= MOST_COMMUNITIES // 2:
             split = renumber(2 * best.labels + halves(self.points, best.labels, self.rng))
             standing = self.merge(split)
+            if standing.count <= best.count and best.is_clear:
+                break
             found = self.settle(standing.labels if standing.count > best.count else split)
             previous, best = best, max(best, standing, found, key=_score)
             if best.count <= previous.count or best.score - previous.score < 0.002 * abs(
@@ -101,7 +114,7 @@ class _Search:
         if groups.max() == 0:
             return Candidate(0.0, groups[labels])
         score = Rates.of(quotient).log_likelihood() - _penalty(groups.max() + 1, len(labels))
-        return Candidate(score, groups[labels])
+        return Candidate(score, groups[labels], quotient.inside.sum() / quotient.volumes.sum())
 
     def settle(self, labels: np.ndarray, rounds: int = ROUNDS) -> Candidate:
         """Alternate belief propagation with merges, and score the result."""
@@ -116,7 +129,7 @@ class _Search:
                 break
             labels = merged.labels
         score = beliefs.log_evidence - _penalty(refined.max() + 1, len(labels))
-        return max(merged, Candidate(score, refined), key=_score)
+        return max(merged, Candidate(score, refined, merged.inside), key=_score)
 
 
 def _penalty(count: int, n_nodes: float) -> float:

@@ -1,10 +1,9 @@
 """From trained vectors to the finished embedding and its principal axes."""
 
-import os
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 from scipy.sparse import csr_array, diags_array, eye_array
+
+from ..threads import in_threads
 
 LENGTH = 5.0
 """The length of a smoothed embedding: about that of DeepWalk's, which classifiers are used to."""
@@ -37,10 +36,9 @@ def smooth(adjacency: csr_array, vectors: np.ndarray, steps: int) -> np.ndarray:
     def average(start: int) -> None:
         averaged[start : start + BLOCK] = blocks[start] @ vectors
 
-    with ThreadPoolExecutor(os.cpu_count()) as threads:
-        for _ in range(steps):
-            list(threads.map(average, blocks))
-            vectors, averaged = averaged, vectors
+    for _ in range(steps):
+        in_threads(average, list(blocks))
+        vectors, averaged = averaged, vectors
     return rescale(vectors, LENGTH)
 
 

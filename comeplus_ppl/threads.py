@@ -1,0 +1,17 @@
+"""Threads for NumPy and SciPy, whose array operations release Python's lock."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+
+
+def in_threads(function: Callable[[Item], Value], items: Sequence[Item]) -> list[Value]:
+    """Apply ``function`` to every item, on all cores, and give the values in order."""
+    if len(items) == 1:
+        return [function(items[0])]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return list(pool.map(function, items))
