@@ -18,16 +18,23 @@ from .data import Data
 from .diagnostics import mixing
 from .draws import Draws, affordable, from_draws, log_likelihoods
 from .informed import informed
+from .lapack import one_blas_thread
 from .limits import Unsuitable, require_whole
 from .method import Inference, Problem
 from .precision import in_float64
 from .target import Target, Values
 from .updates import prior
 
-FEWEST, MOST = 100, 500
-"""The range of a chain's default number of draws."""
+FEWEST = 100
+"""The fewest draws in a chain by default."""
 
-AIM = 60
+STORED = 500
+"""The most draws that a chain stores by default; more are thinned."""
+
+ESTABLISHED = 0.95
+"""A component that holds points in a smaller share of the draws is not a community."""
+
+AIM = 30
 """Seconds that the default number of draws aims at."""
 
 WATCHED = 8192
@@ -57,8 +64,8 @@ class Sampler:
 
     Attributes:
         chains: Independent chains. They share the cores.
-        draws: Draws after warm-up in each chain: by default 500, or down to 100 for large problems.
-            They are thinned if they would take more than half a GiB.
+        draws: Transitions after warm-up in each chain. By default fewer for larger problems, and
+            thinned to 500. They are also thinned if they would take more than half a GiB.
         warmup: Transitions that are discarded first; by default half as many as the draws.
         max_minutes: Refuse a problem that would take a two-core machine longer than about this.
     """
@@ -68,12 +75,14 @@ class Sampler:
     warmup: int | None = None
     max_minutes: float = 5
 
+    longest: ClassVar[int]
+    """The default number of draws for a small problem."""
     instead: ClassVar[str]
     """The methods to name when a problem is too large."""
 
     def __post_init__(self) -> None:
         require_whole(chains=self.chains)
-        require_whole(8, draws=MOST if self.draws is None else self.draws)
+        require_whole(8, draws=FEWEST if self.draws is None else self.draws)
         require_whole(0, warmup=self.warmup or 0)
 
     def seconds(self, points: int, truncation: int, dimensions: int) -> float:
@@ -83,13 +92,14 @@ class Sampler:
     def chain(self, problem: Problem, target: Target, warmup: int) -> Chain:
         raise NotImplementedError
 
+    @one_blas_thread()
     def run(self, problem: Problem) -> Inference:
         self.lengths(problem.data.rows[0].shape, problem.truncation)
         problem = informed(problem, grow=True)
         warmup, draws = self.lengths(problem.data.rows[0].shape, problem.truncation)
         target = Target.of(problem.model, problem.data, problem.truncation)
-        thin = -(-draws * self.chains // affordable(target, draws * self.chains))
-        kept = range(warmup + min(thin, draws // 8) - 1, warmup + draws, min(thin, draws // 8))
+        stored = max(8, affordable(target, (self.draws or STORED) * self.chains) // self.chains)
+        kept = range(warmup, warmup + draws, -(-draws // stored))
         rng = np.random.default_rng(problem.seed)
         watched = rng.choice(len(problem.data), min(len(problem.data), WATCHED), replace=False)
         chain = self.chain(problem, target, warmup)
@@ -102,14 +112,16 @@ class Sampler:
         sites, stats = jax.tree.map(
             lambda array: array.reshape(self.chains, -1, *array.shape[1:]), (sites, stats)
         )
-        found = from_draws(target, problem.data, sites, stats, converged=False)
+        occupancy = (stats["sizes"] > 0).mean((0, 1))
+        communities = occupancy >= min(ESTABLISHED, occupancy.max())
+        found = from_draws(target, problem.data, sites, stats, communities, converged=False)
         return replace(found, converged=mixing(found).converged)
 
     def lengths(self, shape: tuple[int, ...], truncation: int) -> tuple[int, int]:
         """The numbers of warm-up transitions and of draws, if they can be afforded."""
         points, dimensions = shape
         each = self.chains * self.seconds(points, truncation, dimensions)
-        draws = self.draws or int(np.clip(AIM / (1.5 * each), FEWEST, MOST))
+        draws = self.draws or int(np.clip(AIM / (1.5 * each), FEWEST, self.longest))
         warmup = draws // 2 if self.warmup is None else self.warmup
         if (minutes := each * (warmup + draws) / 60) > self.max_minutes:
             raise Unsuitable(
@@ -132,7 +144,7 @@ def draw_assignments(key: Array, log_joint: Array) -> tuple[Array, Array]:
 def kinds(target: Target) -> np.ndarray:
     """A number for each component, equal for those that the likelihoods' priors treat alike."""
     model, size = target.model, target.truncation
-    if not (isinstance(model, Model) and target.conjugate):
+    if not target.conjugate:
         return np.zeros(size, int)
     tables = np.asarray(_prior_coefficients(model, prior(model, size)), np.float32)
     return np.unique(tables, axis=0, return_inverse=True)[1]

@@ -128,19 +128,21 @@ def summaries(target: Target, values: Values) -> Values:
 
 
 def from_draws(
-    target: Target, data: Data, sites: Draws, stats: Draws, converged: bool, **trace: Any
+    target: Target, data: Data, sites: Draws, stats: Draws, allowed: Any = True, **trace: Any
 ) -> Inference:
-    """The result of label-aligned draws: memberships are their mean conditional probabilities."""
+    """The result of label-aligned draws: memberships are their mean conditional probabilities.
+
+    Only the components marked as ``allowed`` get members.
+    """
     shape = next(iter(sites.values())).shape[:2]
     found = jax.device_get(summaries(target, flatten(sites)))
     samples = {name: array.reshape(*shape, *array.shape[1:]) for name, array in found.items()}
     work = len(data) * target.truncation * data.rows[0].shape[1] ** 2
     averaged = flatten(sites, int(np.clip(2e11 // work, 20, AVERAGED)))
-    parts = [_largest(softmax(block, 2).mean(0)) for block in log_joints(target, averaged, data)]
+    blocks = (np.where(allowed, block, -np.inf) for block in log_joints(target, averaged, data))
+    parts = [_largest(softmax(block, 2).mean(0)) for block in blocks]
     responsibilities = sparse.vstack(parts, format="csr")
-    return Inference(
-        responsibilities, converged, samples=samples | sites, sample_stats=stats, **trace
-    )
+    return Inference(responsibilities, samples=samples | sites, sample_stats=stats, **trace)
 
 
 def _largest(shares: np.ndarray) -> sparse.csr_array:

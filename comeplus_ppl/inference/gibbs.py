@@ -27,6 +27,7 @@ SWAPS = 8
 class Gibbs(Sampler):
     """Exact posterior draws for any conjugate model, at about the cost of a CAVI sweep each."""
 
+    longest = 2000
     instead = "cp.CAVI()"
 
     def seconds(self, points: int, truncation: int, dimensions: int) -> float:

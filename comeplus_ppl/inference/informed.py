@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..mixture.conjugacy import is_conjugate
 from ..mixture.model import Model
 from .cavi import CAVI
 from .data import Data, as_responsibilities
 from .method import Problem
 from .start import arrange
-from .target import Target
 
 
 def informed(problem: Problem, grow: bool = False) -> Problem:
@@ -22,7 +22,7 @@ def informed(problem: Problem, grow: bool = False) -> Problem:
     if getattr(problem, "warm", False):
         return problem
     model, data = problem.model, problem.data
-    if not Target.of(model, data, problem.truncation).conjugate:
+    if not is_conjugate(model):
         model, data, grow = Model().scaled_to(data.rows[0]), Data(data.rows[:1]), False
     found = CAVI().run(replace(problem, model=model, data=data)).responsibilities
     used, labels = np.unique(found.argmax(1), return_inverse=True)

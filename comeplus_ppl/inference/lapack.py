@@ -1,23 +1,33 @@
-"""A guard against a deadlock in jaxlib 0.10, the last release for Python 3.11.
+"""Guards around the many small LAPACK calls that NumPyro's multivariate distributions make."""
 
-On a CPU it spreads a large batched LAPACK call over its thread pool and waits in that same pool, so
-as many concurrent calls as there are cores never return. NumPyro's multivariate distributions, and
-so users' models, make several such calls at once.
-"""
-
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
 import jax
 from jax.extend.core import Literal
+from threadpoolctl import threadpool_limits
 
 SHARED_WORK = 2**16
 """Multiplications below which jaxlib keeps a call on one thread."""
 
 
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Keep BLAS to one thread: on small matrices its threads spin, and can cost ten times more."""
+    import scipy.linalg  # noqa: F401  (loads the BLAS that jaxlib calls)
+
+    with threadpool_limits(1, "blas"):
+        yield
+
+
 def unbatched(function: Callable[..., Any]) -> Callable[..., Any]:
-    """``function``, with its large Cholesky factorisations and solves done a matrix at a time."""
+    """``function``, with its large Cholesky factorisations and solves done a matrix at a time.
+
+    jaxlib 0.10, the last release for Python 3.11, spreads a large batched call over its CPU thread
+    pool and waits in that same pool, so as many concurrent calls as there are cores never return.
+    """
     if jax.__version_info__ >= (0, 11) or jax.default_backend() != "cpu":
         return function
 

@@ -56,6 +56,7 @@ class NUTS(Sampler):
 
     target_accept: float = 0.85
 
+    longest = 500
     instead = "cp.Gibbs() (cp.SVI() if the model is not conjugate)"
 
     def __post_init__(self) -> None:
@@ -68,7 +69,7 @@ class NUTS(Sampler):
         return LEAPFROGS * truncation * each
 
     def chain(self, problem: Problem, target: Target, warmup: int) -> Chain:
-        q = exact_start(problem) if target.conjugate else SVI().optimise(problem, target)[0]
+        q = exact_start(problem) if target.conjugate else SVI().optimise(problem)[0]
 
         def draw(key: Array) -> Values:
             return unconstrain(target, draw_guide(target, q, jax.random.split(key, 32))[0])

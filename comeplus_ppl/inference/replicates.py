@@ -13,7 +13,7 @@ from ..mixture.model import Model
 from .data import Data
 from .draws import Draws, affordable, flatten, log_likelihoods
 from .guide import Guide, draw_guide
-from .lapack import unbatched
+from .lapack import one_blas_thread, unbatched
 from .posterior import Posterior
 from .precision import in_float64
 from .sweeps import CHUNK
@@ -43,6 +43,7 @@ def target_of(posterior: Posterior) -> tuple[Target, Data]:
 
 
 @in_float64
+@one_blas_thread()
 def log_importance_ratios(posterior: Posterior, count: int = 1000, seed: int = 0) -> np.ndarray:
     """log p(data, sites) − log q(sites), with z summed out, for draws from a variational fit."""
     posterior = without_padding(posterior)

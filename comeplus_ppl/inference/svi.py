@@ -1,7 +1,7 @@
 """Stochastic variational inference: NumPyro's SVI on the declared model and its guide."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections import abc
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -10,22 +10,28 @@ import jax.numpy as jnp
 import numpy as np
 import numpyro
 from jax import Array
+from numpy.random import Generator
 
 from ..mixture.factors import Normal
 from ..mixture.model import Model
+from .data import Data
 from .draws import affordable, from_draws
 from .guide import Batch, Guide, Loss, draw_guide, guide, model
 from .informed import informed
+from .lapack import one_blas_thread
 from .limits import require_whole
 from .method import Inference, Problem, follow
+from .moves import advance, improve
 from .offsets import can_shift
-from .start import known_labels
 from .sweeps import local_step, responsibilities_of, statistics_of
 from .target import Target, centre_and_spread, draw_prior, unconstrain
-from .updates import elbo, global_step, prior, update_block
+from .updates import elbo, global_step, prior
 
 ROUND = 100
 """Steps between looks at the ELBO."""
+
+TOLERANCE = 1e-4
+"""The least gain of a round, in nats a point."""
 
 PATIENCE = 3
 """Rounds without a gain, after which the step size falls to a third."""
@@ -37,11 +43,16 @@ STAGES = 5
 """Step sizes that are tried before the run has converged."""
 
 
+Rounds = abc.Generator[tuple[Guide, float], None, Guide]
+"""Yields q and the ELBO after each round, and returns the last q."""
+
+
 @dataclass(frozen=True)
 class SVI:
     """Stochastic gradient ascent on the ELBO, with Adam. It takes any model.
 
     Sites without a guide factor get independent Normals over their unconstrained coordinates.
+    Without ``init``, a conjugate model is offered CAVI's moves once, when the ELBO first stalls.
 
     Attributes:
         max_steps: The most gradient steps, rounded up to a hundred.
@@ -60,9 +71,10 @@ class SVI:
         if not self.step_size > 0:
             raise ValueError(f"step_size is {self.step_size}; give a positive number")
 
+    @one_blas_thread()
     def run(self, problem: Problem) -> Inference:
+        q, trace = self.optimise(problem)
         target = Target.of(problem.model, problem.data, problem.truncation)
-        q, trace = self.optimise(problem, target)
         if _is_mean_field(target):
             responsibilities = responsibilities_of(problem.model, q.declared, problem.data)
             return Inference(responsibilities, q=jax.device_get(q.declared), **trace)
@@ -70,33 +82,52 @@ class SVI:
         sites, ratios = jax.tree.map(lambda a: np.asarray(a)[None], draw_guide(target, q, keys))
         return from_draws(target, problem.data, sites, {"log_prior_ratio": ratios}, **trace)
 
-    def optimise(self, problem: Problem, target: Target) -> tuple[Guide, dict[str, Any]]:
+    def optimise(self, problem: Problem) -> tuple[Guide, dict[str, Any]]:
         """The fitted guide, and the trace that `follow` kept."""
-        conjugate = _is_mean_field(target)
-        rounds = self._rounds(problem if conjugate else informed(problem), target, conjugate)
-        return follow(rounds, -(-self.max_steps // ROUND), "SVI", problem.progress)
+        target = Target.of(problem.model, problem.data, problem.truncation)
+        rounds = self._mean_field if _is_mean_field(target) else self._automatic
+        steps = rounds(problem, target, np.random.default_rng(problem.seed))
+        return follow(steps, -(-self.max_steps // ROUND), "SVI", problem.progress)
 
-    def _rounds(
-        self, problem: Problem, target: Target, conjugate: bool
-    ) -> Iterator[tuple[Guide, float]]:
-        """Take rounds of steps, each in fresh coordinates around the last one's result."""
-        rng = np.random.default_rng(problem.seed)
-        q = exact_start(problem) if conjugate else _vague_start(target)
-        work = problem.truncation * problem.data.rows[0].shape[1] ** 2
+    def _mean_field(self, problem: Problem, target: Target, rng: Generator) -> Rounds:
+        q = yield from self._stage(problem, target, exact_start(problem), 0, rng)
+        if not getattr(problem, "warm", False) and (moved := _after_moves(problem, q)):
+            size = len(problem.model.weights.expected_log_weights(moved.declared))
+            q, target = moved, replace(target, truncation=size)
+        for stage in range(1, STAGES):
+            q = yield from self._stage(problem, target, q, stage, rng)
+        return q
+
+    def _automatic(self, problem: Problem, target: Target, rng: Generator) -> Rounds:
+        """No update fits q to the starting labels, so a first stage does, holding them fixed."""
+        labels = informed(problem).start.argmax(1)
+        q = yield from self._stage(problem, target, _vague_start(target), 0, rng, labels)
+        for stage in range(STAGES):
+            q = yield from self._stage(problem, target, q, stage, rng)
+        return q
+
+    def _stage(
+        self,
+        problem: Problem,
+        target: Target,
+        q: Guide,
+        stage: int,
+        rng: Generator,
+        labels: np.ndarray | None = None,
+    ) -> Rounds:
+        """Rounds at one step size, each in coordinates around the last, until the ELBO stalls."""
+        work = target.truncation * target.dimensions**2
         size = self.batch_size or int(np.clip(2**22 // work, 128, 1024))
-        # Without exact updates, a first stage fits q to the starting labels.
-        for stage in range(0 if conjugate else -1, STAGES):
-            labels = problem.start.argmax(1) if stage < 0 else np.full(len(problem.data), -1)
-            best, stalled = -np.inf, 0
-            while stalled < PATIENCE:
-                batches = _batches(problem, labels, size, rng)
-                key, step_size = rng.integers(2**31), self.step_size / 3 ** max(stage, 0)
-                q, bound = _round(target, q, batches, key, step_size, conjugate)
-                if conjugate:
-                    q, bound = _sorted(problem, q)
-                stalled = 0 if bound > best + 1e-4 * len(problem.data) else stalled + 1
-                best = max(best, float(bound))
-                yield q, bound
+        exact, step_size = _is_mean_field(target), self.step_size / 3**stage
+        best, stalled = -np.inf, 0
+        while stalled < PATIENCE:
+            batches = _batches(problem.data, labels, size, rng)
+            q, estimate = _round(target, q, batches, rng.integers(2**31), step_size, exact)
+            bound = _exact_bound(problem, q) if exact else float(estimate)
+            stalled = 0 if bound > best + TOLERANCE * len(problem.data) else stalled + 1
+            best = max(best, bound)
+            yield q, bound
+        return q
 
 
 def _is_mean_field(target: Target) -> bool:
@@ -127,15 +158,16 @@ def _round(
     return anchor.shifted(offsets), -jnp.nanmean(losses)
 
 
-def _batches(problem: Problem, labels: np.ndarray, size: int, rng: np.random.Generator) -> Batch:
+def _batches(data: Data, labels: np.ndarray | None, size: int, rng: Generator) -> Batch:
     """A round's minibatches, stacked: passes over the rows, each in a new order."""
-    count = len(problem.data)
+    count = len(data)
     size = min(size, count)
     needed = ROUND * size
     passes = [rng.choice(count, min(count, needed - at), False) for at in range(0, needed, count)]
     index = np.concatenate(passes).reshape(ROUND, size)
-    rows = tuple(np.asarray(array[index], float) for array in problem.data.rows)
-    return Batch(rows, np.full(ROUND, count / size), labels[index])
+    rows = tuple(np.asarray(array[index], float) for array in data.rows)
+    held = np.full(index.shape, -1) if labels is None else labels[index].astype(int)
+    return Batch(rows, np.full(ROUND, count / size), held)
 
 
 def exact_start(problem: Problem) -> Guide:
@@ -154,26 +186,16 @@ def _vague_start(target: Target) -> Guide:
     return Guide(declared, {site: Normal(medians[site], spreads[site] ** 2 / 9) for site in others})
 
 
-def _sorted(problem: Problem, q: Guide) -> tuple[Guide, float]:
-    """q and its exact ELBO, with the components by size if that is better: no gradient can."""
-    mixture, labelled = problem.model, known_labels(problem.model)
-    statistics = jax.device_get(local_step(mixture, q.declared, problem.data))
-    bound = float(jax.jit(elbo)(mixture, q.declared, statistics))
-    pinned = np.arange(problem.truncation) < (labelled.levels if labelled else 0)
-    order = np.argsort(np.where(pinned, -np.inf, -statistics.counts.round()), kind="stable")
-    if (np.diff(order) > 0).all():
-        return q, bound
-    moved, gained = _permute(
-        mixture, q.declared, statistics.regroup(order.argsort(), len(order)), order
-    )
-    return (Guide(moved, {}), float(gained)) if gained > bound else (q, bound)
+def _exact_bound(problem: Problem, q: Guide) -> float:
+    """The ELBO of q with the optimal q(z), in closed form."""
+    statistics = local_step(problem.model, q.declared, problem.data)
+    return float(jax.jit(elbo)(problem.model, q.declared, statistics))
 
 
-@jax.jit
-def _permute(mixture: Model, q: dict, statistics: Any, order: Array) -> tuple[dict, Array]:
-    own = {s for block in mixture.likelihoods for s in block.factors(len(order))} - {
-        *mixture.shared
-    }
-    q = q | {site: jax.tree.map(lambda leaf: leaf[order], q[site]) for site in own}
-    q = update_block(mixture.weights, q, statistics.counts)
-    return q, elbo(mixture, q, statistics)
+def _after_moves(problem: Problem, q: Guide) -> Guide | None:
+    """q after the merges, splits and reorderings that no gradient can make, if any of them pays."""
+    margin, moved = max(1, TOLERANCE * len(problem.data)), None
+    state = advance(problem.model, problem.data, q.declared)
+    while better := improve(problem.model, problem.data, state, margin, thorough=True):
+        state, moved = better, Guide(better.q, {})
+    return moved

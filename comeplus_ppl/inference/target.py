@@ -1,5 +1,6 @@
 """A model as the methods that work on values see it: its sites, its prior and its likelihood."""
 
+import hashlib
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ from jax import Array
 from numpyro import handlers
 from numpyro.primitives import Messenger
 
-from ..mixture.conjugacy import require_conjugate
+from ..mixture.conjugacy import is_conjugate
 from ..mixture.model import Model, Rows
 from .data import Data
 from .lapack import unbatched
@@ -28,20 +29,41 @@ class Site(NamedTuple):
     shape: tuple[int, ...]
 
 
+@jax.tree_util.register_static
+@dataclass(frozen=True)
+class _Constant:
+    """Rows that compiled programs hold as constants, and are told apart by."""
+
+    rows: Rows = field(compare=False)
+    digest: tuple
+
+
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Target:
     """A `Model` or `Program` with K components. It is a pytree, so it can be passed into `jit`."""
 
     model: Any
-    reference: Rows
-    """The rows that the priors are declared with: all for a function, which may scale to them."""
+    constant: _Constant
     truncation: int = field(metadata={"static": True})
 
     @classmethod
     def of(cls, model: Any, data: Data, truncation: int) -> "Target":
-        count = 1 if isinstance(model, Model) else None
-        return cls(model, tuple(np.asarray(r[:count], float) for r in data.rows), truncation)
+        if isinstance(model, Model):
+            rows = tuple(np.zeros((1, *array.shape[1:])) for array in data.rows)
+        else:
+            rows = (np.array(data.rows[0], float, order="C"),)
+        digest = tuple((array.shape, hashlib.sha256(array).digest()) for array in rows)
+        return cls(model, _Constant(rows, digest), truncation)
+
+    @property
+    def reference(self) -> Rows:
+        """The rows that the priors are declared with.
+
+        A function gets all of X as a NumPy array, so priors that it scales to X never depend on a
+        minibatch. A `Model` is already scaled, and gets one blank row.
+        """
+        return self.constant.rows
 
     def sample_prior(self) -> Values:
         """Declare every site but the observed mixture, and return the latent values."""
@@ -71,11 +93,7 @@ class Target:
     @cached_property
     def conjugate(self) -> bool:
         """Whether every site has an exact update."""
-        try:
-            require_conjugate(self.model, self.reference, self.truncation, "")
-        except ValueError:
-            return False
-        return True
+        return is_conjugate(self.model)
 
     @property
     def dimensions(self) -> int:

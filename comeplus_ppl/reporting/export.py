@@ -10,6 +10,7 @@ import xarray as xr
 from ..inference.alignment import component_axes
 from ..inference.data import Data
 from ..inference.draws import Draws, affordable, flatten, log_likelihoods, log_masses, summaries
+from ..inference.lapack import one_blas_thread
 from ..inference.limits import require_whole
 from ..inference.posterior import Posterior
 from ..inference.precision import in_float64
@@ -44,6 +45,7 @@ RESTATED = ("sticks", "proportions", "precision_trils", "precisions")
 
 
 @in_float64
+@one_blas_thread()
 def to_arviz(
     posterior: Posterior,
     var_names: Sequence[str] | None = None,
