@@ -40,6 +40,9 @@ class Edges(NamedTuple):
     @classmethod
     def of(cls, adjacency: csr_array) -> "Edges":
         adjacency = with_data(adjacency, worth(adjacency.data, adjacency.data))
+        # However light a node's edges are, together they tell as much as one edge.
+        floors = np.minimum(row_sums(adjacency), 1)
+        adjacency.data /= np.minimum(each_entry(floors, adjacency), floors[adjacency.indices])
         reverse = with_data(adjacency, np.arange(adjacency.nnz, dtype=np.int32)).T.tocsr().data
         # Each band has a fixed overhead, and a large one leaves the cache.
         n_bands = max(min(adjacency.nnz // 40_000, 8), adjacency.nnz // 200_000, 1)

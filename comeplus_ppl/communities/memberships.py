@@ -5,21 +5,21 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from ..graphs.scores import indicator, renumber
+from ..graphs.scores import Quotient, indicator, renumber
 from .clustering import groups_after, reassign
 from .components import Components
 from .observed import attribute_support, known_codes, seeded
 from .edges import Edges
 from .propagation import propagate
 from .regularity import sharpened
-from .sparse import each_entry, row_argmax, row_max, row_sums, thinned, with_data
+from .sparse import each_entry, normalised, row_argmax, row_max, row_sums, thinned, with_data
 
 ROUNDS = 25
 CERTAIN = np.float32(1e4)
 """The support, in nats, that a known label gives its community."""
 
-RUNNERS_UP = 16
-"""Probability that the beliefs leave unnamed goes to this many of the largest communities."""
+RUNNERS_UP = 8
+"""Probability that the beliefs leave unnamed goes to this many other communities."""
 
 NEGLIGIBLE = 1e-4
 
@@ -60,11 +60,12 @@ def _refine(
     edges: Edges, start: np.ndarray, known: np.ndarray, support: csr_array | None
 ) -> csr_array:
     loyalty = np.zeros(start.max() + 1, np.float32)
+    alternatives = runners_up(Quotient.of(edges.adjacency, start))
     # A community that the edges would dissolve holds its members ever harder, until it stays.
     for _ in range(20):
         bonus = with_data(indicator(start), np.where(known >= 0, CERTAIN, loyalty[start]))
         beliefs = propagate(edges, start, ROUNDS, bonus if support is None else bonus + support)
-        memberships = completed(sharpened(edges, beliefs), beliefs.rates.sizes)
+        memberships = completed(sharpened(edges, beliefs), alternatives)
         lost = np.bincount(row_argmax(memberships), minlength=len(loyalty)) == 0
         if not lost.any():
             break
@@ -72,18 +73,25 @@ def _refine(
     return memberships
 
 
-def completed(named: csr_array, sizes: np.ndarray) -> csr_array:
-    """Hand the probability that no neighbour named to the largest communities."""
-    largest = np.argsort(-sizes)[:RUNNERS_UP]
+def runners_up(quotient: Quotient) -> csr_array:
+    """For each community, how its edges are shared among those that it is most linked to."""
+    links = quotient.links.tocoo()
+    order = np.lexsort((-links.data, links.row == links.col, links.row))
+    rank = np.arange(len(order)) - quotient.links.indptr[links.row[order]]
+    kept = order[(rank < RUNNERS_UP) & (links.row != links.col)[order]]
+    return normalised(
+        csr_array((links.data[kept], (links.row[kept], links.col[kept])), links.shape)
+    )
+
+
+def completed(named: csr_array, alternatives: csr_array) -> csr_array:
+    """Hand the probability that no neighbour named to the `runners_up` of the best community."""
     unnamed = 1 - row_sums(named)
-    rows = np.flatnonzero(unnamed > RUNNERS_UP * NEGLIGIBLE)
-    shares = (named[rows][:, largest].toarray() == 0) * sizes[largest].astype(np.float32)
-    shares *= (unnamed[rows] / np.maximum(shares.sum(axis=1), 1e-9))[:, None]
-    row, column = np.nonzero(shares)
-    spread = csr_array((shares[row, column], (rows[row], largest[column])), shape=named.shape)
-    total = (named + spread).astype(np.float64)
+    best = with_data(indicator(row_argmax(named)), unnamed)
+    best.resize(named.shape)
+    total = (named + thinned(best, NEGLIGIBLE) @ alternatives).sorted_indices()
     total.data += 1e-9 * total.indices / total.shape[1]  # no ties, so renumbering moves no label
-    return thinned(total, NEGLIGIBLE * each_entry(row_max(total), total))
+    return normalised(thinned(total, NEGLIGIBLE * each_entry(row_max(total), total)))
 
 
 def _unite(memberships: csr_array, known: np.ndarray) -> csr_array:

@@ -13,11 +13,11 @@ from ..graphs.graph import Graph
 from ..graphs.reading import read_new_edges
 from ..graphs.scores import Quotient, renumber
 from .assignment import Assignment
-from .memberships import completed
+from .memberships import completed, runners_up
 from .planted import Rates
 from .edges import collector, worth
 from .propagation import edge_gains, node_beliefs
-from .sparse import normalised, row_argmax, with_data
+from .sparse import each_entry, row_argmax, row_sums, with_data
 
 SETTLING_ROUNDS = 3
 
@@ -62,10 +62,12 @@ def predict(
     links = links[:, np.concatenate([fixed, free])]
 
     weights = graph.adjacency.data
-    rates = Rates.of(Quotient.of(with_data(graph.adjacency, worth(weights, weights)), labels))
-    rates = Rates(*(counts[:n_anchors] for counts in rates))
+    between, sizes = Quotient.of(with_data(graph.adjacency, worth(weights, weights)), labels)
+    quotient = Quotient(between[:n_anchors, :n_anchors], sizes[:n_anchors])
+    counts = worth(links.data, weights)
+    counts /= each_entry(np.minimum(row_sums(with_data(links, counts)), 1), links)
     anchors = embeddings[fixed], memberships[fixed, :n_anchors]
-    vectors, beliefs = _spread(links, worth(links.data, weights), rates, *anchors)
+    vectors, beliefs = _spread(links, counts, quotient, *anchors)
 
     # A group out of the anchors' reach joins the largest small component in it, or stands alone.
     apart = np.flatnonzero(np.diff(beliefs.indptr)[:n_new] == 0)
@@ -84,7 +86,11 @@ def predict(
 
 
 def _spread(
-    links: csr_array, counts: np.ndarray, rates: Rates, embeddings: np.ndarray, beliefs: csr_array
+    links: csr_array,
+    counts: np.ndarray,
+    quotient: Quotient,
+    embeddings: np.ndarray,
+    beliefs: csr_array,
 ) -> tuple[np.ndarray, csr_array]:
     """Average vectors and pass beliefs until they reach no further node, and a little longer.
 
@@ -92,6 +98,7 @@ def _spread(
     the free nodes, which are its rows. A free node out of reach has an empty row of beliefs.
     """
     n_free, collect, walk = links.shape[0], collector(links), random_walk_matrix(links)
+    rates, alternatives = Rates.of(quotient), runners_up(quotient)
     vectors = np.zeros((n_free, embeddings.shape[1]), np.float32)
     found, n_reached = csr_array((n_free, beliefs.shape[1])), 0
     rounds_left = SETTLING_ROUNDS if len(embeddings) else 0
@@ -101,7 +108,7 @@ def _spread(
         votes = collect @ with_data(gains, np.log1p(gains.data))
         reached = np.flatnonzero(np.diff(votes.indptr))
         named, _ = node_beliefs(votes[reached], (collect @ counts)[reached], rates)
-        found = _rows_at(normalised(completed(named, rates.sizes)), reached, n_free)
+        found = _rows_at(completed(named, alternatives), reached, n_free)
         vectors = walk @ np.vstack([embeddings, vectors])
         rounds_left, n_reached = rounds_left - (len(reached) == n_reached), len(reached)
     return vectors, found

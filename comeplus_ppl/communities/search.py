@@ -36,11 +36,6 @@ class Candidate(NamedTuple):
         return self.score < len(self.labels)
 
     @property
-    def is_clear(self) -> bool:
-        """Whether hard labels can be trusted: they are not faint, and most edges stay inside."""
-        return self.inside > 0.6 and not self.is_faint
-
-    @property
     def count(self) -> int:
         return int(self.labels.max()) + 1
 
@@ -80,9 +75,8 @@ class _Search:
         while count > best.count:
             groups = groups_after(merges[: n_pieces - count], n_pieces)
             labels = reassign(self.points, groups[pieces], 2)
-            # Clear proposals are merged first, which saves time; others would not survive it.
             merged = self.merge(labels)
-            found = self.settle(merged.labels if merged.is_clear else labels)
+            found = self.settle(merged.labels if self.can_hurry(merged) else labels)
             found = max(found, merged, key=_score)
             agrees = best.count > 1 and isclose(found.score, best.score, rel_tol=0.01)
             best = max(best, found, key=_score)
@@ -98,7 +92,7 @@ class _Search:
         while 1 < best.count <= MOST_COMMUNITIES // 2:
             split = renumber(2 * best.labels + halves(self.points, best.labels, self.rng))
             standing = self.merge(split)
-            if standing.count <= best.count and best.is_clear:
+            if standing.count <= best.count and self.can_hurry(best):
                 break
             found = self.settle(standing.labels if standing.count > best.count else split)
             previous, best = best, max(best, standing, found, key=_score)
@@ -107,6 +101,11 @@ class _Search:
             ):
                 break
         return best
+
+    def can_hurry(self, candidate: Candidate) -> bool:
+        """Whether propagation is worth sparing, and hard labels are clear enough to do without."""
+        is_large = self.edges.adjacency.nnz > 50_000
+        return is_large and candidate.inside > 0.6 and not candidate.is_faint
 
     def merge(self, labels: np.ndarray) -> Candidate:
         """Make the merges that pay. The likelihood of hard labels is a floor under the evidence."""
