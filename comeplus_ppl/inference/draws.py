@@ -84,7 +84,8 @@ def _natural(target: Target, values: Values) -> tuple[Array, ...]:
     def one(draw: Values) -> tuple[Array, ...]:
         points = {site: factors[site].at(value) for site, value in draw.items()}
         tables = (block.coefficients(points, target.truncation) for block in model.likelihoods)
-        return model.weights.expected_log_weights(points), *tables
+        # A probability that underflowed to 0 must not turn the features that are 0 into NaN.
+        return model.weights.expected_log_weights(points), *(t.clip(-1e100) for t in tables)
 
     return jax.lax.map(one, values)
 

@@ -39,8 +39,10 @@ def _(anchor: Normal, offsets: Any) -> Normal:
 
 @shift.register
 def _(anchor: MultivariateNormal, offsets: Any) -> MultivariateNormal:
+    """The scale moves more slowly in more dimensions, so that noise leaves it well conditioned."""
     mean = anchor.mean + jnp.matvec(anchor.scale_tril, offsets.mean)
-    return MultivariateNormal(mean, anchor.scale_tril @ _tril(offsets.scale_tril))
+    step = _tril(offsets.scale_tril / mean.shape[-1] ** 0.5)
+    return MultivariateNormal(mean, anchor.scale_tril @ step)
 
 
 @shift.register

@@ -119,13 +119,15 @@ class SVI:
         work = target.truncation * target.dimensions**2
         size = self.batch_size or int(np.clip(2**22 // work, 128, 1024))
         exact, step_size = _is_mean_field(target), self.step_size / 3**stage
-        best, stalled = -np.inf, 0
+        best, stalled = _exact_bound(problem, q) if exact else -np.inf, 0
         while stalled < PATIENCE:
             batches = _batches(problem.data, labels, size, rng)
-            q, estimate = _round(target, q, batches, rng.integers(2**31), step_size, exact)
-            bound = _exact_bound(problem, q) if exact else float(estimate)
+            moved, estimate = _round(target, q, batches, rng.integers(2**31), step_size, exact)
+            bound = _exact_bound(problem, moved) if exact else float(estimate)
             stalled = 0 if bound > best + TOLERANCE * len(problem.data) else stalled + 1
-            best = max(best, bound)
+            if exact and bound < best:  # noise won this round, so it is undone
+                moved, bound = q, best
+            q, best = moved, max(best, bound)
             yield q, bound
         return q
 
