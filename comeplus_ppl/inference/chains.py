@@ -28,7 +28,7 @@ from .updates import prior
 FEWEST = 100
 """The fewest draws in a chain by default."""
 
-STORED = 500
+RETAINED = 500
 """The most draws that a chain stores by default; more are thinned."""
 
 ESTABLISHED = 0.95
@@ -98,7 +98,7 @@ class Sampler:
         problem = informed(problem, grow=True)
         warmup, draws = self.lengths(problem.data.rows[0].shape, problem.truncation)
         target = Target.of(problem.model, problem.data, problem.truncation)
-        stored = max(8, affordable(target, (self.draws or STORED) * self.chains) // self.chains)
+        stored = max(8, affordable(target, (self.draws or RETAINED) * self.chains) // self.chains)
         kept = range(warmup, warmup + draws, -(-draws // stored))
         rng = np.random.default_rng(problem.seed)
         watched = rng.choice(len(problem.data), min(len(problem.data), WATCHED), replace=False)

@@ -85,7 +85,7 @@ def _natural(target: Target, values: Values) -> tuple[Array, ...]:
         points = {site: factors[site].at(value) for site, value in draw.items()}
         tables = (block.coefficients(points, target.truncation) for block in model.likelihoods)
         # A probability that underflowed to 0 must not turn the features that are 0 into NaN.
-        return model.weights.expected_log_weights(points), *(t.clip(-1e100) for t in tables)
+        return model.weights.expected_log_weights(points), *(t.clip(-1e30) for t in tables)
 
     return jax.lax.map(one, values)
 
@@ -95,8 +95,8 @@ def _linear(target: Target, natural: tuple[Array, ...], rows: Rows) -> Array:
     log_weights, *tables = natural
     total = log_weights.ravel()
     for block, table, observed in zip(target.model.likelihoods, tables, rows, strict=False):
-        stacked = table.reshape(log_weights.size, -1)
-        total += block.expected_log_likelihood(stacked, observed.astype(float))
+        stacked = table.reshape(log_weights.size, -1).astype(observed.dtype)
+        total += block.expected_log_likelihood(stacked, observed)
     return total.reshape(-1, *log_weights.shape).swapaxes(0, 1)
 
 

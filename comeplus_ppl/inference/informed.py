@@ -26,7 +26,8 @@ def informed(problem: Problem, grow: bool = False) -> Problem:
         model, data, grow = Model().scaled_to(data.rows[0]), Data(data.rows[:1]), False
     found = CAVI().run(replace(problem, model=model, data=data)).responsibilities
     used, labels = np.unique(found.argmax(1), return_inverse=True)
-    if len(used) > problem.truncation and not grow:
+    binds = len(used) > problem.truncation
+    if binds and not grow:
         return problem
-    start = as_responsibilities(labels, problem.truncation)
+    start = as_responsibilities(labels, found.shape[1] if binds else problem.truncation)
     return replace(problem, start=start[:, arrange(problem.model, start)])

@@ -53,7 +53,7 @@ class Target:
             rows = tuple(np.zeros((1, *array.shape[1:])) for array in data.rows)
         else:
             rows = (np.array(data.rows[0], float, order="C"),)
-        digest = tuple((array.shape, hashlib.sha256(array).digest()) for array in rows)
+        digest = tuple((array.shape, hashlib.sha256(array.data).digest()) for array in rows)
         return cls(model, _Constant(rows, digest), truncation)
 
     @property
@@ -88,6 +88,13 @@ class Target:
                 found[name] = Site(type(bare(prior)), prior.shape())
 
         jax.eval_shape(record, self)
+        for rank, name in enumerate(("weights", "means", "covariances")):
+            shape = (self.truncation, *(self.dimensions,) * rank)
+            if name in found and found[name].shape != shape:
+                raise ValueError(
+                    f"the site {name!r} has shape {found[name].shape}, but results use that name "
+                    f"for the mixture's {name}, of shape {shape}; rename the site"
+                )
         return found
 
     @cached_property
@@ -184,7 +191,7 @@ def draw_prior(target: Target, keys: Array) -> Values:
     return jax.lax.map(unbatched(one), keys)
 
 
-def centre_and_spread(free: Values) -> tuple[Values, Values]:
+def centre_and_spread(free: Values) -> tuple[dict[str, Any], dict[str, Any]]:
     """The median of each coordinate's draws, and a spread that heavy tails do not inflate."""
     centres, spreads = {}, {}
     for name, draws in free.items():

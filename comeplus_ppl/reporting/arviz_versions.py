@@ -22,7 +22,7 @@ class Loo(NamedTuple):
     """The share of points whose Pareto k is above 0.7."""
 
 
-def container(groups: dict[str, xr.Dataset]) -> Any:
+def container(groups: dict[str, Any]) -> Any:
     """The object that ArviZ's functions take: an ``InferenceData``, or in 1.x a ``DataTree``."""
     return az.InferenceData(**groups) if LEGACY else xr.DataTree.from_dict(groups)
 

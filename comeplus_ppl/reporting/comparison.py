@@ -121,7 +121,7 @@ def compare(
 
     options = {"model": model, "truncation": truncation, "init": init}
     options = {name: value for name, value in options.items() if value is not None}
-    everything = [CAVI(), SVI(), Gibbs(), NUTS()]
+    everything: list[Method] = [CAVI(), SVI(), Gibbs(), NUTS()]
     if not isinstance(X, pd.DataFrame) and hasattr(X, "posterior"):
         fitted, everything[0] = X.posterior, CAVI(moves=False)  # the graph has settled K
         own = {"model": fitted.model, "truncation": fitted.n_communities, "init": fitted.labels}

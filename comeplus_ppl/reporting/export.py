@@ -78,11 +78,13 @@ def to_arviz(
     prior = _variables(target, _prior(target, len(data), prior_key), range(posterior.n_communities))
     nodes = {"node": _coordinate([posterior.nodes[row] for row in rows])}
     observed = Data(tuple(np.asarray(array[rows]) for array in data.rows))
+    likelihood = _log_likelihood(target, samples, observed)
+    stats["mean_log_likelihood"] = likelihood["x"].to_numpy().mean(2)
     groups = {
         "posterior": chosen,
         "prior": prior[list(chosen)].sel({k: chosen[k] for k in chosen.dims if k not in SAMPLE}),
         "posterior_predictive": _predictive(target, samples, len(rows), predictive_key),
-        "log_likelihood": _log_likelihood(target, samples, observed),
+        "log_likelihood": likelihood,
         "observed_data": xr.Dataset({"x": (("node", "dimension"), observed.rows[0])}),
         "sample_stats": xr.Dataset({name: (SAMPLE, values) for name, values in stats.items()}),
         "parameters": parameters,
