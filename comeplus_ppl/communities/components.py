@@ -55,7 +55,7 @@ class Components(NamedTuple):
         if not (isinstance(count, int | np.integer) and fewest <= count <= most):
             reason = f"; no community spans two of the {fewest:,} components" if fewest > 1 else ""
             raise ValueError(
-                f"n_communities is {count!r}; give a number from {fewest:,} to {most:,}{reason}"
+                f"{count!r} communities were asked for; give from {fewest:,} to {most:,}{reason}"
             )
 
     def assemble(self, divisions: Iterable[csr_array]) -> csr_array:

@@ -33,7 +33,11 @@ def detect(
 ) -> tuple[np.ndarray, Ladder, csr_array]:
     """Give the axes that the mixture sees, the ladder, and the memberships on one of its rungs."""
     rng, mixture_decides = np.random.default_rng([seed, 2]), settings.truncation is not None
-    axes = principal_axes(embeddings, settings.dimensions if mixture_decides else AXES)
+    axes = (
+        np.eye(settings.dimensions, dtype="f4")
+        if mixture_decides
+        else principal_axes(embeddings, AXES)
+    )
     points = embeddings @ axes
     divisions = []
     for part in components.parts:

@@ -49,7 +49,7 @@ class Fit(Assignment):
     posterior: Posterior
 
     @property
-    def nodes(self) -> list[Hashable]:
+    def nodes(self) -> list[Hashable]:  # type: ignore[override]
         """The user's own ids."""
         return self.graph.nodes
 

@@ -7,7 +7,6 @@ with the greatest evidence wins. One community competes too, which is how "no co
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import isclose, lgamma
-from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import triu
@@ -23,7 +22,8 @@ ROUNDS = 5
 MOST_COMMUNITIES = 8192
 
 
-class Candidate(NamedTuple):
+@dataclass(frozen=True)
+class Candidate:
     """A partition's penalised log evidence, its labels, and the share of edges that stay inside."""
 
     score: float
@@ -96,9 +96,7 @@ class _Search:
                 break
             found = self.settle(standing.labels if standing.count > best.count else split)
             previous, best = best, max(best, standing, found, key=_score)
-            if best.count <= previous.count or best.score - previous.score < 0.002 * abs(
-                best.score
-            ):
+            if best.count <= previous.count * (1.2 if self.can_hurry(best) else 1):
                 break
         return best
 

@@ -11,19 +11,20 @@ def community_pull(posterior: Posterior, beta: float, largest_step: float) -> np
     """Find the (nodes, dimensions) change of one gradient step on O3.
 
     A tight community has a steep likelihood, across which a fixed step would throw its members. So
-    no node's step exceeds the one to the top of its own likelihood along the gradient, which the
-    curvature gives, and β is the share of that way which it goes.
+    a node's full step is no longer than the way to its communities' centre, and ends sooner where
+    its likelihood peaks, by the secant rule. β is the share of that step which it takes.
 
     Args:
         posterior: The mixture, whose gradient in a point is ∇_x Σ_k ξ_ik E[log p(x_i | z_i = k)].
         beta: β.
         largest_step: The step size over K, from O3's factor β/K.
     """
-    points, gradients = posterior.vectors, posterior.point_gradients()
-    squares = np.einsum("ij,ij->i", gradients, gradients)
-    probes = 0.01 * points.std() / np.sqrt(np.where(squares > 0, squares, 1))
-    probed = replace(posterior, vectors=points + probes[:, None] * gradients)
-    flattening = gradients - probed.point_gradients()
-    curvatures = np.einsum("ij,ij->i", gradients, flattening)
-    to_top = np.divide(probes * squares, curvatures, np.zeros_like(squares), where=curvatures > 0)
-    return (beta * np.minimum(to_top, largest_step)[:, None] * gradients).astype(np.float32)
+    points, memberships = posterior.vectors, posterior.sparse_memberships.astype(np.float32)
+    centres = memberships.T @ points / memberships.sum(axis=0)[:, None]
+    gradients = posterior.point_gradients()
+    rises = np.einsum("ij,ij->i", gradients, gradients) + np.float32(1e-30)
+    reaches = np.linalg.norm(memberships @ centres - points, axis=1) / np.sqrt(rises)
+    beyond = replace(posterior, vectors=points + reaches[:, None] * gradients).point_gradients()
+    falls = np.maximum(-np.einsum("ij,ij->i", gradients, beyond), 0)
+    steps = np.minimum(reaches * rises / (rises + falls), largest_step)
+    return (beta * steps[:, None] * gradients).astype(np.float32)

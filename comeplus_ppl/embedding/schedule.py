@@ -49,6 +49,7 @@ class Schedule:
     def __post_init__(self) -> None:
         for name, (least, greatest) in LIMITS.items():
             value, whole = getattr(self, name), isinstance(least, int)
-            if not (isinstance(value, Integral if whole else Real) and least <= value <= greatest):
+            is_number = isinstance(value, Integral if whole else Real)
+            if not (is_number and least <= float(value) <= greatest):
                 kind = "a whole number" if whole else "a number"
                 raise ValueError(f"{name} is {value!r}; give {kind} from {least:g} to {greatest:g}")

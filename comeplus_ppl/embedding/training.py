@@ -64,7 +64,7 @@ class Trainer:
         rng.random(dtype=np.float32, out=vectors[: self._n_nodes])
         vectors[: self._n_nodes] -= 0.5
         vectors[: self._n_nodes] *= np.float32(0.03) * (degrees > 0)[:, None]
-        self.table = on_all(Table(vectors, np.full(2 * self._rows, 1e-3, np.float32)))
+        self.table = Table(*on_all([vectors, np.full(2 * self._rows, 1e-3, np.float32)]))
         self.done = 0
 
     @property
