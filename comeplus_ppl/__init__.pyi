@@ -16,9 +16,9 @@ from .mixture import factors as factors
 from .mixture.blocks import Components as Components
 from .mixture.blocks import Observation as Observation
 from .mixture.blocks import Weights as Weights
+from .mixture.diagonal import DiagonalGaussian as DiagonalGaussian
 from .mixture.diagram import render as render
 from .mixture.distributions import Mixture as Mixture
-from .mixture.gaussian import DiagonalGaussian as DiagonalGaussian
 from .mixture.gaussian import Gaussian as Gaussian
 from .mixture.gaussian import PaperGaussian as PaperGaussian
 from .mixture.gaussian import TiedGaussian as TiedGaussian

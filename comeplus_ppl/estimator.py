@@ -7,7 +7,8 @@ from sklearn.base import BaseEstimator, DensityMixin
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
 from .inference.driver import fit_mixture
-from .mixture.gaussian import DiagonalGaussian, Gaussian, TiedGaussian
+from .mixture.diagonal import DiagonalGaussian
+from .mixture.gaussian import Gaussian, TiedGaussian
 from .mixture.model import Model
 from .mixture.weights import StickBreaking
 

@@ -29,5 +29,6 @@ def demo() -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    for name, score in demo().items():
+    scores = demo()
+    for name, score in scores.items():
         print(f"AMI with {name} attributes: {score:.2f}")

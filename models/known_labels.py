@@ -21,5 +21,6 @@ def demo() -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    for name, score in demo().items():
+    scores = demo()
+    for name, score in scores.items():
         print(f"AMI {name} known labels: {score:.2f}")

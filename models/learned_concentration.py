@@ -49,13 +49,17 @@ class LearnedConcentration(cp.Weights):
 model = cp.Model(weights=LearnedConcentration())
 
 
-def demo(concentration: float) -> float:
-    """Simulate with a known ρ, and return its posterior mean."""
+def demo(concentration: float, seed: int) -> float:
+    """Simulate with a known ρ, and return its posterior mean.
+
+    A large ρ comes back low, because q settles on one order of the sticks, the largest first.
+    """
     tight = model.replace(components=cp.Gaussian(spread=1e4, variance=1.0, dof=20.0))
-    X = cp.simulate(tight, np.zeros((1000, 2)), 64, given={"concentration": concentration})["x"]
-    return float(cp.fit_mixture(X, model=tight, truncation=64).q["concentration"].mean)
+    X = cp.simulate(tight, np.zeros((1000, 2)), 100, seed, {"concentration": concentration})["x"]
+    return float(cp.fit_mixture(X, model=tight, truncation=100).q["concentration"].mean)
 
 
 if __name__ == "__main__":
-    for true in (1.0, 6.0):
-        print(f"true concentration {true}, posterior mean {demo(true):.2f}")
+    learned = {true: np.mean([demo(true, seed) for seed in range(5)]) for true in (1.0, 6.0)}
+    for true, mean in learned.items():
+        print(f"true concentration {true}: posterior mean {mean:.2f}, over five data sets")

@@ -18,5 +18,5 @@ def demo() -> tuple[np.ndarray, cp.Posterior]:
 
 
 if __name__ == "__main__":
-    _, posterior = demo()
+    truth, posterior = demo()
     print(posterior.model, posterior, f"means:\n{posterior.means.round(2)}", sep="\n")

@@ -31,5 +31,6 @@ model = cp.Model(weights=PitmanYor())
 if __name__ == "__main__":
     tight = cp.Gaussian(spread=1e4, variance=1.0, dof=20.0)
     X = cp.simulate(cp.Model(PitmanYor(), tight), np.zeros((1000, 2)), truncation=100)["x"]
-    for weights in (PitmanYor(), cp.StickBreaking()):
-        print(weights, cp.fit_mixture(X, model=cp.Model(weights, tight), truncation=100))
+    priors = PitmanYor(), cp.StickBreaking()
+    fits = [cp.fit_mixture(X, model=cp.Model(w, tight), truncation=100) for w in priors]
+    print(*zip(priors, fits, strict=True), sep="\n")

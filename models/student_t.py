@@ -41,4 +41,6 @@ def demo() -> dict[str, cp.Posterior]:
 if __name__ == "__main__":
     import arviz as az
 
-    print(az.compare({name: posterior.to_arviz() for name, posterior in demo().items()}))
+    fits = demo()
+    comparison = az.compare({name: posterior.to_arviz() for name, posterior in fits.items()})
+    print(comparison)

@@ -1,8 +1,9 @@
 """The data of a fit, checked and cut into slabs of one size, so that N never recompiles."""
 
+import math
 from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import jax
 import numpy as np
@@ -31,6 +32,12 @@ class Data:
     def __init__(self, rows: Rows):
         self.rows = rows
 
+    def use_float64(self) -> Self:
+        """Do the large products in double precision from now on."""
+        self.dtype = np.float64
+        vars(self).pop("_kept", None)
+        return self
+
     def __len__(self) -> int:
         return len(self.rows[0])
 
@@ -49,8 +56,8 @@ class Data:
         return tuple(pad(np.asarray(array[index], self.dtype), size) for array in self.rows)
 
     def subset(self, index: np.ndarray) -> "Data":
-        """Some of the rows, in memory."""
-        return Data(tuple(np.asarray(array[index]) for array in self.rows))
+        """Some of the rows, in memory and in double precision, so that their sums can be scaled."""
+        return Data(tuple(np.asarray(array[index]) for array in self.rows)).use_float64()
 
     def slabs(self) -> Iterable[Slab]:
         """Every row once, dealt out to the devices. They keep all but a memory map's rows."""
@@ -61,9 +68,12 @@ class Data:
         return list(self._read())
 
     def _read(self) -> Iterator[Slab]:
-        for part, length in spans(len(self), SLAB * jax.device_count()):
-            edges = part.start + np.linspace(0, length, jax.device_count() + 1).astype(int)
-            yield distribute(partial(self._slab, edges))
+        """Equally filled slabs; for large data an even number, so that two cores share them."""
+        devices = jax.device_count()
+        count = 1 if len(self) <= SMALL else 2 * math.ceil(len(self) / (2 * SLAB * devices))
+        edges = len(self) * np.arange(count * devices + 1) // (count * devices)
+        for slab in range(count):
+            yield distribute(partial(self._slab, edges[slab * devices :]))
 
     def _slab(self, edges: np.ndarray, device: int) -> Slab:
         start, stop = edges[device : device + 2]
@@ -88,6 +98,8 @@ def as_vectors(vectors: Any) -> np.ndarray:
         raise ValueError("X is sparse; reduce it to dense vectors first, such as by TruncatedSVD")
     if getattr(vectors, "dtype", None) not in (np.float32, np.float64):
         try:
+            if np.iscomplexobj(vectors):
+                raise TypeError("they are complex")
             vectors = np.asarray(vectors, dtype=float)
         except (TypeError, ValueError) as error:
             raise ValueError(f"X must hold only real numbers ({error})") from None

@@ -1,14 +1,21 @@
 """The devices that share the work, on one machine or, through ``jax.distributed``, on several."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from itertools import islice
 from typing import Any
 
 import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from .precision import in_float64
+
 AXIS = "devices"
+
+THREADS = min(os.cpu_count() or 1, 16)
 
 
 def mesh() -> Mesh:
@@ -30,9 +37,32 @@ def distribute(read: Callable[[int], Any]) -> Any:
     )
 
 
+def total(function: Callable[[Any, Any, Any], Any], model: Any, q: Any, parts: Iterable) -> Any:
+    """Σ ``function(model, q, part)`` over distributed parts, as NumPy arrays, in a fixed order.
+
+    XLA keeps a loop of small operations on one core, so a lone CPU takes several parts at once.
+    """
+
+    @in_float64
+    def run(part: Any) -> Any:
+        return jax.device_get(_summed(function)(model, q, part))
+
+    lone_cpu = jax.device_count() == 1 and jax.default_backend() == "cpu"
+    remaining, sums = iter(parts), list[Any]()
+    while batch := list(islice(remaining, THREADS if lone_cpu else 1)):
+        others = _pool().map(run, batch[1:])
+        sums = [jax.tree.map(lambda *terms: sum(terms), *sums, run(batch[0]), *others)]
+    return sums[0]
+
+
 @cache
-def summed(function: Callable[[Any, Any, Any], Any]) -> Callable[[Any, Any, Any], Any]:
-    """Compile ``function(model, q, part)`` to run on each device's part and add up the results."""
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(THREADS)
+
+
+@cache
+def _summed(function: Callable[[Any, Any, Any], Any]) -> Callable[[Any, Any, Any], Any]:
+    """Compile the function to run on each device's rows and add up the results."""
     if jax.device_count() == 1:
         return jax.jit(function)
     whole, parts = PartitionSpec(), PartitionSpec(AXIS)

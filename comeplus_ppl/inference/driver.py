@@ -8,13 +8,14 @@ from scipy import sparse
 
 from ..mixture.model import Model
 from ..mixture.program import as_model
+from ..mixture.relevance import mute_noise
 from ..mixture.scales import k_means
 from .cavi import CAVI
 from .data import Data, as_responsibilities, as_vectors
 from .method import Method, Problem
 from .posterior import Posterior
 from .precision import in_float64
-from .start import arrange, known_labels
+from .start import arrange, reserved
 
 
 @in_float64
@@ -46,7 +47,10 @@ def fit_mixture(
     if nodes is not None and len(nodes) != len(vectors):
         raise ValueError(f"nodes has {len(nodes)} ids for {len(vectors)} rows; give one a row")
     method = CAVI() if method is None else method
-    model = as_model(model).scaled_to(vectors)
+    if isinstance(method, type) or not hasattr(method, "run"):
+        raise ValueError(f"method is {method!r}; give one such as cp.CAVI() or cp.SVI()")
+    model = as_model(model)
+    model = (mute_noise(model, vectors) if isinstance(model, Model) else model).scaled_to(vectors)
     data = Data(model.rows(vectors))
     start = _start(model, vectors, int(truncation), init, seed)
     inference = method.run(Problem(model, data, start, seed, progress))
@@ -55,8 +59,7 @@ def fit_mixture(
 
 def _start(model: Any, vectors: np.ndarray, truncation: int, init: Any, seed: int) -> Any:
     fixed = model.weights.size if isinstance(model, Model) else None
-    labelled = known_labels(model)
-    truncation = fixed or max(truncation, labelled.levels if labelled else 1)
+    truncation = fixed or max(truncation, reserved(model))
     if init is None:
         init = k_means(vectors, truncation, np.random.default_rng(seed))
     elif not sparse.issparse(init) and np.ndim(init) == 1:
@@ -66,6 +69,6 @@ def _start(model: Any, vectors: np.ndarray, truncation: int, init: Any, seed: in
         raise ValueError(f"init has {start.shape[0]} rows for {len(vectors)} points; give one each")
     if not ((start.data >= 0).all() and np.allclose(start.sum(1), 1, atol=1e-3)):
         raise ValueError("init's rows are not probabilities; make each non-negative with sum 1")
-    if fixed and max(start.shape[1], labelled.levels if labelled else 1) > fixed:
+    if fixed and max(start.shape[1], reserved(model)) > fixed:
         raise ValueError(f"init or the known labels need more than the model's {fixed} components")
     return start[:, arrange(model, start)]

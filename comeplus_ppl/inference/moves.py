@@ -15,7 +15,7 @@ from scipy.special import xlogy
 from ..mixture.factors import Factors
 from ..mixture.model import Model
 from .data import Data
-from .start import halve, known_labels
+from .start import halve, reserved
 from .sweeps import responsibilities_of, statistics_of, sweep
 from .updates import Statistics, affinities, global_step, merge_gains
 
@@ -81,16 +81,10 @@ def _proposals(model: Model, data: Data, state: State, thorough: bool) -> Iterat
     yield from _deletions(model, statistics)
 
 
-def _pinned(model: Model) -> int:
-    """How many leading components stand for known labels, and so must keep their places."""
-    block = known_labels(model)
-    return block.levels if block else 0
-
-
 def _reordered(model: Model, statistics: Statistics) -> Statistics:
     """The largest component first, which is the order that stick-breaking favours."""
     key = -statistics.counts
-    key[: _pinned(model)] = -np.inf
+    key[: reserved(model)] = -np.inf
     return statistics.regroup(np.argsort(np.argsort(key, kind="stable")), len(key))
 
 
@@ -107,7 +101,7 @@ def _scored_pairs(model: Model, state: State) -> tuple[np.ndarray, np.ndarray]:
     partners = np.argsort(-affinity, 1)[:, : min(NEIGHBOURS, len(used) - 1)]
     pairs = np.stack([np.repeat(used, partners.shape[1]), used[partners].ravel()], 1)
     pairs = np.unique(np.sort(pairs, 1), axis=0)
-    pairs = pairs[pairs[:, 1] >= _pinned(model)]
+    pairs = pairs[pairs[:, 1] >= reserved(model)]
     gains = merge_gains(model, state.q, state.statistics, pairs)
     order = np.argsort(-gains)
     return pairs[order], gains[order]
@@ -127,7 +121,7 @@ def _deletions(model: Model, statistics: Statistics) -> Iterator[Statistics]:
     """Empty one of the smallest components. The next sweep finds homes for its points."""
     used = np.flatnonzero(statistics.counts >= EMPTY)
     by_size = used[np.argsort(statistics.counts[used])][:-1]
-    for component in by_size[by_size >= _pinned(model)][:TRIES]:
+    for component in by_size[by_size >= reserved(model)][:TRIES]:
         yield _select(np.arange(len(statistics.counts)) != component, statistics)
 
 

@@ -18,11 +18,10 @@ from .gradients import drawn_gradients, expected_gradients
 from .lapack import unbatched
 from .method import Inference
 from .precision import in_float64
-from .start import arrange
+from .start import arrange, reserved
 from .sweeps import CHUNK, expected_log_joint, statistics_of
 from .updates import global_step
 
-SUMMARIES = ("weights", "means", "covariances")
 PREDICTIVE_DRAWS = 100
 GRADIENT_DRAWS = 8
 
@@ -53,7 +52,7 @@ class Posterior:
     ) -> "Posterior":
         """The posterior whose q is the exact global update for given labels or memberships."""
         model = model.scaled_to(vectors)
-        given = as_responsibilities(memberships, truncation)
+        given = as_responsibilities(memberships, max(truncation, reserved(model)))
         given = given[:, arrange(model, given)]
         q, bound = global_step(model, statistics_of(model, Data(model.rows(vectors)), given))
         trace = np.array([float(bound)])
@@ -124,29 +123,27 @@ class Posterior:
         """The probability of each community for each point, of shape (N, communities)."""
         return self.sparse_memberships.toarray()
 
-    @property
+    @cached_property
     def weights(self) -> np.ndarray:
         """Each community's share of the mixture."""
-        return self._summaries["weights"] / self._summaries["weights"].sum()
-
-    @property
-    def means(self) -> np.ndarray:
-        """Each community's posterior mean, of shape (communities, D)."""
-        return self._summaries["means"]
-
-    @property
-    def covariances(self) -> np.ndarray:
-        """Each community's covariance, of shape (communities, D, D)."""
-        return self._summaries["covariances"]
+        weights = self._summary("weights")
+        return weights / weights.sum()
 
     @cached_property
+    def means(self) -> np.ndarray:
+        """Each community's posterior mean, of shape (communities, D)."""
+        return self._summary("means")
+
+    @cached_property
+    def covariances(self) -> np.ndarray:
+        """Each community's covariance, of shape (communities, D, D)."""
+        return self._summary("covariances")
+
     @in_float64
-    def _summaries(self) -> dict[str, np.ndarray]:
+    def _summary(self, name: str) -> np.ndarray:
         if samples := self.inference.samples:
-            found = {name: samples[name].mean((0, 1)) for name in SUMMARIES if name in samples}
-        else:
-            found = jax.device_get(jax.jit(Model.describe)(self.model, self.q))
-        return {name: value[self.components] for name, value in found.items()}
+            return samples[name].mean((0, 1))[self.components]
+        return np.asarray(_describe(self.model, self.q, name))[self.components]
 
     def interval(self, name: str, prob: float = 0.9) -> np.ndarray:
         """Credible bounds for "weights", "means" or "covariances": (2, communities, ...)."""
@@ -248,6 +245,11 @@ class Posterior:
         bound = f", ELBO {self.elbo[-1]:.2f}" if len(self.elbo) else ""
         size = "{} points in {} dimensions".format(*self.vectors.shape)
         return f"Posterior({self.n_communities} communities, {size}, {self.method} {status}{bound})"
+
+
+@partial(jax.jit, static_argnums=2)
+def _describe(model: Model, q: Factors, name: str) -> jax.Array:
+    return model.describe(q)[name]
 
 
 @partial(jax.jit, static_argnums=3)

@@ -36,6 +36,12 @@ def known_labels(model: Any) -> KnownLabels | None:
     return next((block for block in blocks if isinstance(block, KnownLabels)), None)
 
 
+def reserved(model: Any) -> int:
+    """How many leading components stand for known labels, and so must keep their places."""
+    block = known_labels(model)
+    return block.levels if block else 0
+
+
 def arrange(model: Any, responsibilities: sparse.csr_array) -> np.ndarray:
     """The order of columns that suits the model: each known label's own, then the largest first."""
     order = np.argsort(-responsibilities.sum(0), kind="stable")

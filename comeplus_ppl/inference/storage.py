@@ -6,7 +6,7 @@ import jax
 import numpy as np
 from scipy import sparse
 
-from ..mixture import factors, gaussian, observations, weights
+from ..mixture import diagonal, factors, gaussian, observations, weights
 from ..mixture.blocks import Block
 from ..mixture.model import Model
 from ..mixture.program import as_model
@@ -17,7 +17,7 @@ Arrays = dict[str, np.ndarray]
 
 BUILT_IN = {
     name: kind
-    for module in (weights, gaussian, observations)
+    for module in (weights, gaussian, diagonal, observations)
     for name, kind in vars(module).items()
     if isinstance(kind, type) and issubclass(kind, Block)
 }

@@ -1,7 +1,7 @@
 """Passes over the data: the local step (12) and the statistics, a chunk of rows at a time."""
 
 import math
-from functools import partial, reduce
+from functools import partial
 from typing import Any
 
 import jax
@@ -14,10 +14,10 @@ from scipy.special import entr
 from ..mixture.factors import Factors
 from ..mixture.model import Model, Rows
 from ..mixture.quadratic import WIDE
+from . import devices
 from .data import SLAB, Data, Slab, as_responsibilities, pad, spans
-from .devices import summed
 from .precision import in_float64
-from .updates import Statistics, global_step
+from .updates import Statistics, cancellation, global_step
 
 CHUNK = 512
 """Rows whose features are held at once."""
@@ -30,12 +30,17 @@ KEPT = 32
 
 NEGLIGIBLE = 1e-8
 
+TIGHT = 2e3
+"""The `cancellation` beyond which float32 would blur a component, and float64 takes over."""
+
 
 def sweep(model: Model, q: Factors, data: Data) -> tuple[Factors, Statistics, Array]:
     """One sweep of CAVI: the new q, the statistics that it was fitted to, and the ELBO."""
     statistics = local_step(model, q, data)
-    q, bound = global_step(model, statistics, q)
-    return q, statistics, bound
+    updated, bound = global_step(model, statistics, q)
+    if data.dtype == np.float32 and not float(cancellation(model, updated, statistics)) < TIGHT:
+        return sweep(model, q, data.use_float64())
+    return updated, statistics, bound
 
 
 def expected_log_joint(model: Model, q: Factors, rows: Rows) -> Array:
@@ -57,8 +62,7 @@ def collect(model: Model, responsibilities: Array, rows: Rows) -> Statistics:
 @in_float64
 def local_step(model: Model, q: Factors, data: Data) -> Statistics:
     """The statistics of the optimal responsibilities for q."""
-    parts = (summed(_local_step)(model, q, slab) for slab in data.slabs())
-    return reduce(lambda a, b: jax.tree.map(np.add, a, b), map(jax.device_get, parts))
+    return devices.total(_local_step, model, q, data.slabs())
 
 
 def _local_step(model: Model, q: Factors, slab: Slab) -> Statistics:
@@ -67,9 +71,9 @@ def _local_step(model: Model, q: Factors, slab: Slab) -> Statistics:
     return (_by_component if wide else _by_chunk)(model, parameters, slab.rows, slab.length[0])
 
 
-def _assign(model: Model, parameters: tuple, chunk: Rows, length: Array) -> tuple[Array, Array]:
+def _assign(log_joint: Array, length: Array) -> tuple[Array, Array]:
     """The (K, n) responsibilities, zero past ``length`` and below rounding, and their entropy."""
-    logs = jax.nn.log_softmax(_log_joint(model, parameters, chunk), 0)
+    logs = jax.nn.log_softmax(log_joint, 0)
     matters = (jnp.arange(logs.shape[1]) < length) & (
         logs > math.log(jnp.finfo(logs.dtype).eps / 4)
     )
@@ -79,15 +83,20 @@ def _assign(model: Model, parameters: tuple, chunk: Rows, length: Array) -> tupl
 
 def _by_chunk(model: Model, parameters: tuple, rows: Rows, length: Array) -> Statistics:
     """Two matrix products with each chunk's features, which stay in the cache between them."""
+    log_weights, *tables = parameters
+    size = CHUNK if sum(table.shape[1] for table in tables) < 128 else CHUNK // 4
+    product = partial(jnp.matmul, precision="highest")
 
     def add_chunk(index: Array, total: Statistics) -> Statistics:
-        chunk = _chunk(rows, index)
-        responsibilities, entropy = _assign(model, parameters, chunk, length - index * CHUNK)
-        part = collect(model, responsibilities.T, chunk)._replace(entropy=entropy)
-        return jax.tree.map(jnp.add, total, part)
+        pairs = zip(model.likelihoods, _chunk(rows, index, size), strict=True)
+        features = [block.features(observed).T for block, observed in pairs]
+        log_joint = sum(map(product, tables, features), log_weights[:, None])
+        responsibilities, entropy = _assign(log_joint, length - index * size)
+        sums = tuple(product(responsibilities, each.T) for each in features)
+        return jax.tree.map(jnp.add, total, Statistics(responsibilities.sum(1), sums, entropy))
 
     zero = _zeros(model, rows, len(parameters[0]))
-    return jax.lax.fori_loop(0, -(-length // CHUNK), add_chunk, zero)
+    return jax.lax.fori_loop(0, -(-length // size), add_chunk, zero)
 
 
 def _by_component(model: Model, parameters: tuple, rows: Rows, length: Array) -> Statistics:
@@ -97,8 +106,8 @@ def _by_component(model: Model, parameters: tuple, rows: Rows, length: Array) ->
     """
 
     def store_chunk(index: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
-        chunk = _chunk(rows, index)
-        responsibilities, entropy = _assign(model, parameters, chunk, length - index * CHUNK)
+        log_joint = _log_joint(model, parameters, _chunk(rows, index))
+        responsibilities, entropy = _assign(log_joint, length - index * CHUNK)
         stored = jax.lax.dynamic_update_slice_in_dim(state[0], responsibilities, index * CHUNK, 1)
         return stored, state[1] + entropy
 
@@ -126,19 +135,14 @@ def statistics_of(
 ) -> Statistics:
     """The statistics of given labels or responsibilities, at a cost linear in their non-zeros."""
     entries = as_responsibilities(responsibilities, truncation).tocoo()
-    sums = jax.tree.map(
-        lambda leaf: np.zeros(leaf.shape), _zeros_shape(model, data.take([0], 1), entries.shape[1])
-    )
+    shapes = _zeros.eval_shape(model, data.take([0], 1), entries.shape[1]).sums
+    sums = tuple(np.zeros(each.shape) for each in shapes)
     for part, length in spans(entries.nnz, SLAB):
         weights = np.pad(entries.data[part], (0, SLAB - length))
         columns = pad(entries.col[part].astype(np.int32), SLAB)
         sums = _scatter(model, sums, data.take(entries.row[part], SLAB), columns, weights, length)
     counts = np.bincount(entries.col, entries.data, entries.shape[1])
     return Statistics(counts, jax.device_get(sums), np.asarray(entr(entries.data).sum()))
-
-
-def _zeros_shape(model: Model, rows: Rows, truncation: int) -> Any:
-    return _zeros.eval_shape(model, rows, truncation).sums
 
 
 @jax.jit
@@ -200,8 +204,8 @@ def _log_joint(model: Model, parameters: tuple[Array, ...], rows: Rows) -> Array
     return total
 
 
-def _chunk(arrays: tuple, index: Array) -> tuple:
-    return tuple(jax.lax.dynamic_slice_in_dim(array, index * CHUNK, CHUNK) for array in arrays)
+def _chunk(arrays: tuple, index: Array, size: int = CHUNK) -> tuple:
+    return tuple(jax.lax.dynamic_slice_in_dim(array, index * size, size) for array in arrays)
 
 
 @partial(jax.jit, static_argnums=2)

@@ -113,6 +113,17 @@ def affinities(model: Model, q: Factors, statistics: Statistics) -> tuple[Array,
 
 
 @in_float64
+@jax.jit
+def cancellation(model: Model, q: Factors, statistics: Statistics) -> Array:
+    """The size of the terms that add up to one point's log likelihood, in the worst component.
+
+    It is about the squared distance from the centre of the data, in the component's own widths.
+    """
+    terms = statistics.sums[0] * model.components.coefficients(q, len(statistics.counts))
+    return (jnp.linalg.norm(terms, axis=1) / jnp.maximum(statistics.counts, 1)).max()
+
+
+@in_float64
 def merge_gains(model: Model, q: Factors, statistics: Statistics, pairs: np.ndarray) -> np.ndarray:
     """The ELBO's change when each of the (P, 2) pairs of components is merged, alone.
 

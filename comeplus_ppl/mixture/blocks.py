@@ -22,9 +22,9 @@ Likelihood = Callable[[Array], "Distribution"]
 class Block:
     """Part of a model. Every subclass is a frozen dataclass and a JAX pytree.
 
-    Float and array fields are traced, so changing them never recompiles. Strings, integers and
-    tuples are static. ``sample`` is the definition. A conjugate block adds ``factors`` and
-    ``update``, which `check` tests against it.
+    Numbers and arrays are traced, so changing them never recompiles. Strings, tuples and fields
+    declared ``int`` or ``bool`` are static. ``sample`` is the definition. A conjugate block adds
+    ``factors`` and ``update``, which `check` tests against it.
     """
 
     def __init_subclass__(cls) -> None:
@@ -33,9 +33,14 @@ class Block:
 
     def tree_flatten(self) -> tuple[list[Any], Any]:
         settings = dict(sorted(self._settings().items()))
-        static = {name: v for name, v in settings.items() if isinstance(v, str | int | tuple)}
+        fields = self.__dataclass_fields__  # type: ignore[attr-defined]
+        static = {
+            name: value
+            for name, value in settings.items()
+            if isinstance(value, str | tuple) or fields[name].type in (int, bool, "int", "bool")
+        }
         traced = {name: v for name, v in settings.items() if name not in static}
-        leaves = [float(v) if isinstance(v, np.floating) else v for v in traced.values()]
+        leaves = [float(v) if isinstance(v, int | np.number) else v for v in traced.values()]
         return leaves, (tuple(traced), tuple(static.items()))
 
     @classmethod
@@ -148,11 +153,18 @@ class Observation(Components):
     name: str = "observation"
 
 
+def require_positive(**settings: Any) -> None:
+    """Refuse a plain number that is not positive. Arrays may be traced, so they pass."""
+    for name, value in settings.items():
+        if isinstance(value, int | float) and not value > 0:
+            raise ValueError(f"{name} is {value}; give a positive number")
+
+
 def _brief(value: Any) -> str:
     if value is None:
         return "from data"
     if isinstance(value, str | tuple):
         return repr(value)
-    return np.array2string(
-        np.asarray(value), threshold=4, edgeitems=2, formatter={"float": "{:.3g}".format}
-    ).replace("\n", "")
+    style: Any = {"float": "{:.3g}".format}
+    text = np.array2string(np.asarray(value), threshold=4, edgeitems=1, formatter=style)
+    return text.replace("\n", "")

@@ -6,7 +6,7 @@ from typing import Any
 import jax
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.patches import FancyArrowPatch, FancyBboxPatch
+from matplotlib.patches import FancyArrowPatch, Rectangle
 from numpyro.infer.inspect import get_model_relations
 
 from .model import Model
@@ -73,10 +73,9 @@ def _draw(kinds: Kinds, families: dict[str, str], parents: dict[str, set[str]]) 
     for plate, centres in extents.items():
         margin = np.array([0.5 * WIDTH, 0.38 * HEIGHT])
         low, high = np.min(centres, 0) - margin, np.max(centres, 0) + margin
-        outline = FancyBboxPatch(low, *(high - low), "round,pad=0.02", fill=False, color="0.6")
+        outline = Rectangle(low, high[0] - low[0], high[1] - low[1], fill=False, color="0.6")
         axes.add_patch(outline)
         axes.annotate(plate, high - 0.05, ha="right", va="bottom", size=8, color="0.4")
-    figure.draw_without_rendering()  # places the boxes at which the arrows stop
     for name, sources in parents.items():
         for start, end in ((nodes[source], nodes[name]) for source in sorted(sources)):
             arrow = FancyArrowPatch(
@@ -87,6 +86,7 @@ def _draw(kinds: Kinds, families: dict[str, str], parents: dict[str, set[str]]) 
                 arrowstyle="-|>",
                 mutation_scale=12,
                 color="0.25",
+                zorder=4,  # after the boxes, whose drawn outlines the arrows stop at
             )
             axes.add_patch(arrow)
     return figure

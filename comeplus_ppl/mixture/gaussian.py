@@ -1,4 +1,4 @@
-"""Gaussian components: full, tied and diagonal covariances, and the paper's own family."""
+"""Gaussian components: full and tied covariances, and the paper's own family."""
 
 from dataclasses import KW_ONLY
 from typing import Any, Self
@@ -8,12 +8,14 @@ import numpy as np
 from jax import Array
 
 from . import quadratic
-from .blocks import Components, Likelihood
-from .factors import Factors, Gamma, MultivariateNormal, Normal, UnitNormal, Wishart, repeat
+from .blocks import Components, Likelihood, require_positive
+from .factors import Factors, MultivariateNormal, UnitNormal, Wishart, repeat
 from .linalg import inverse_tril
 from .scales import column_means, column_variances, local_covariance, measure
 
 LOG_2PI = float(np.log(2 * np.pi))
+
+MOST_DIMENSIONS = 1024
 
 
 class GaussianPriors(Components):
@@ -36,9 +38,14 @@ class GaussianPriors(Components):
     variance: Any = None
     dof: Any = None
 
+    def __post_init__(self) -> None:
+        require_positive(spread=self.spread, variance=self.variance, dof=self.dof)
+        if isinstance(self.resolution, int | float) and not self.resolution >= 0:
+            raise ValueError(f"resolution is {self.resolution}; give a variance of 0 or more")
+
     def scaled_to(self, rows: Any) -> Self:
         size = rows.shape[1]
-        centre = measure(column_means, rows, (size,)) if self.centre is None else self.centre
+        centre = column_means(rows) if self.centre is None else self.centre
         spread = measure(column_variances, rows, (size,)) if self.spread is None else self.spread
         ones = np.ones(size)
         return self.replace(
@@ -55,6 +62,11 @@ class Gaussian(GaussianPriors):
 
     def scaled_to(self, rows: Any) -> Self:
         size, variance = rows.shape[1], self.variance
+        if size > MOST_DIMENSIONS:
+            raise ValueError(
+                f"X has {size} columns, and full covariances allow {MOST_DIMENSIONS}; reduce them "
+                "by PCA, or use model=cp.Model(components=cp.DiagonalGaussian())"
+            )
         dof = 2 * size + 2.0 if self.dof is None else self.dof * 1.0
         if isinstance(dof, float) and not dof > size - 1:
             raise ValueError(f"dof is {dof:g}; in {size} dimensions it must exceed {size - 1}")
@@ -212,78 +224,3 @@ class PaperGaussian(Gaussian):
 
     def restrict(self, site: str, factor: Any) -> Any:
         return UnitNormal(factor.mean) if site == "means" else factor
-
-
-class DiagonalGaussian(GaussianPriors):
-    """Gaussian components with independent columns. Features are 1, y and y² for each column."""
-
-    def scaled_to(self, rows: Any) -> Self:
-        size, variance = rows.shape[1], self.variance
-        if variance is None:
-            variance = measure(local_covariance, rows, (size, size)).diagonal() / 2
-        dof = 4.0 if self.dof is None else self.dof * 1.0
-        return super().scaled_to(rows).replace(variance=variance * np.ones(size), dof=dof)
-
-    @property
-    def sites(self) -> tuple[str, str]:
-        """The names of the sites of the means and of the precisions."""
-        return "means", "precisions"
-
-    def priors(self) -> list[str]:
-        return [
-            f"{self.sites[0]} ~ Normal(centre, spread)",
-            f"{self.sites[1]} ~ Gamma(dof / 2, dof * variance / 2)",
-        ]
-
-    def sample(self, truncation: int) -> Likelihood:
-        import numpyro
-        import numpyro.distributions as dist
-
-        from .distributions import Columns, Penalised
-
-        with numpyro.plate("components", truncation):
-            means = numpyro.sample(
-                self.sites[0], dist.Normal(self.centre, self.spread**0.5).to_event(1)
-            )
-            precisions = numpyro.sample(
-                self.sites[1], dist.Gamma(self.dof / 2, self.dof * self.variance / 2).to_event(1)
-            )
-        blur = self.resolution * precisions / 2
-        return lambda z: Columns(Penalised(dist.Normal(means[z], precisions[z] ** -0.5), blur[z]))
-
-    def factors(self, truncation: int) -> Factors:
-        ones = jnp.ones((truncation, len(self.centre)))
-        return {
-            self.sites[0]: Normal(self.centre * ones, self.spread * ones),
-            self.sites[1]: Gamma(self.dof / 2 * ones, self.dof * self.variance / 2 * ones),
-        }
-
-    def update(self, site: str, q: Factors, statistics: Array) -> Any:
-        counts, sums, squares = jnp.split(statistics, 3, axis=1)
-        means, precisions = (q[name] for name in self.sites)
-        if site == self.sites[0]:
-            variance = 1 / (1 / self.spread + counts * precisions.mean)
-            return Normal(self.centre + variance * precisions.mean * sums, variance)
-        cross = sums * (means.mean - self.centre)
-        scatter = squares - 2 * cross + counts * self.blurred_square(means)
-        return Gamma((self.dof + counts) / 2, (self.dof * self.variance + scatter) / 2)
-
-    def blurred_square(self, means: Any) -> Array:
-        """E[(ψ_k − centre)²] + ε."""
-        return (means.mean - self.centre) ** 2 + means.variance + self.resolution
-
-    def features(self, rows: Array) -> Array:
-        known = ~jnp.isnan(rows)
-        centred = jnp.where(known, rows - jnp.asarray(self.centre, rows.dtype), 0)
-        return jnp.concatenate([known.astype(rows.dtype), centred, centred**2], 1)
-
-    def coefficients(self, q: Factors, truncation: int) -> Array:
-        means, precisions = (q[name] for name in self.sites)
-        distance = precisions.mean * self.blurred_square(means)
-        constant = (precisions.mean_log - LOG_2PI - distance) / 2
-        linear = precisions.mean * (means.mean - self.centre)
-        return jnp.concatenate([constant, linear, -precisions.mean / 2], 1)
-
-    def describe(self, q: Factors) -> dict[str, Array]:
-        means, precisions = (q[name].mean for name in self.sites)
-        return {"means": means, "covariances": jnp.eye(means.shape[1]) / precisions[:, None]}

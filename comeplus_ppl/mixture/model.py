@@ -70,7 +70,7 @@ class Model:
         """log p(row i, z_i = k | the sites' values), of shape (n, K), from the NumPyro sites."""
         from numpyro import handlers
 
-        with handlers.block(), handlers.substitute(data=values):
+        with handlers.block(), handlers.substitute(data=jax.tree.map(jnp.asarray, values)):
             return self._sample_log_joint(rows, truncation)
 
     def _sample_log_joint(self, rows: Rows, truncation: int) -> Array:
@@ -105,6 +105,11 @@ class Model:
 
     def scaled_to(self, vectors: np.ndarray) -> "Model":
         """A copy in which every prior left open is set from the data."""
+        kinds: list[tuple[str, type]] = [("weights", Weights), ("components", Components)]
+        kinds += [("an observation", Observation)] * len(self.observations)
+        for block, (role, kind) in zip(self.blocks, kinds, strict=True):
+            if not isinstance(block, kind):
+                raise ValueError(f"{role} is a {type(block).__name__}; give a cp.{kind.__name__}")
         if len(set(self.names)) < len(self.names):
             raise ValueError(f"the observations {self.names[1:]} repeat a name; give each a name=")
         stride = max(1, len(vectors) // 100_000)

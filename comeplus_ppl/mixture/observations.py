@@ -9,8 +9,8 @@ from jax import Array
 from jax.nn import logsumexp
 
 from .blocks import Likelihood, Observation
+from .diagonal import DiagonalGaussian
 from .factors import Dirichlet, Factors
-from .gaussian import DiagonalGaussian
 from .scales import column_variances
 
 
@@ -66,13 +66,13 @@ class KnownLabels(Coded):
 class Categorical(Coded):
     """Categorical attributes, of shape (N,) or (N, A): each component has its own frequencies.
 
-    Their prior is centred on the overall ``frequencies`` and is worth ``strength`` points a level,
-    so an attribute that says nothing about the components moves little.
+    Their prior is centred on the overall ``frequencies`` and is worth ``strength`` points a level:
+    one number, or an (A, 1) array.
     """
 
     name: str = "categories"
     _: KW_ONLY
-    strength: float = 2.0
+    strength: Any = 2.0
     frequencies: Any = None
 
     @property
@@ -162,8 +162,6 @@ def encode(column: np.ndarray) -> np.ndarray:
 
 
 def _missing(value: Any) -> bool:
-    # NaN differs from itself, and pandas' NA answers every comparison with NA.
-    return value is None or (value == value) not in _TRUE or value == ""
-
-
-_TRUE = {True}
+    # NaN is unequal to itself, and pandas' NA answers every comparison with NA.
+    itself = value == value
+    return value is None or not isinstance(itself, bool | np.bool_) or not itself or value == ""

@@ -32,6 +32,7 @@ class Program:
         """The NumPyro trace at the given values; other sites are drawn from their priors."""
         from numpyro import handlers
 
+        values = jax.tree.map(jnp.asarray, values)
         model = handlers.substitute(handlers.seed(self.marginal, 0), data=values)
         with handlers.block():
             return handlers.trace(model).get_trace(rows, truncation)

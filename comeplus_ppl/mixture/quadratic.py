@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-WIDE = 24
+WIDE = 40
 
 BAND = 32
 """A triangular matrix is multiplied about this many columns at a time, to skip most zeros."""
@@ -36,7 +36,7 @@ def wide_forms(coefficients: Array, y: Array) -> Array:
     size = y.shape[1]
     positions, upper = _positions(size), np.triu(np.ones((size, size), y.dtype))
     total = jnp.zeros((len(y), len(coefficients)), y.dtype)
-    for band in np.array_split(np.arange(size), max(1, size // BAND)):
+    for band in np.array_split(np.arange(size), size // BAND):
         start, stop = band[0], band[-1] + 1
         matrices = coefficients[:, positions[:stop, band]] * upper[:stop, band]
         mapped = jnp.einsum(

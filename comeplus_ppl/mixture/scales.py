@@ -18,21 +18,22 @@ SHRINKAGE = 0.03
 
 
 def measure(function: Any, rows: Any, shape: tuple[int, ...]) -> Any:
-    """A NumPy function of the rows, even of traced ones, as in a user's own NumPyro model."""
+    """A measure of spread, written in NumPy, of rows that a user's NumPyro model may be tracing."""
     if not isinstance(rows, jax.core.Tracer):
         return function(np.asarray(rows, dtype=float))
-    result = jax.ShapeDtypeStruct(shape, rows.dtype)
+    centred = jax.lax.stop_gradient(rows - column_means(rows)).astype(np.float32)
     return jax.pure_callback(
-        lambda x: function(np.asarray(x, dtype=float)).astype(x.dtype),
-        result,
-        jax.lax.stop_gradient(rows),
+        lambda x: function(np.asarray(x, dtype=float)).astype(np.float32),
+        jax.ShapeDtypeStruct(shape, np.float32),  # callbacks run outside any enable_x64 block
+        centred,
         vmap_method="sequential",
-    )
+    ).astype(float)
 
 
-def column_means(rows: np.ndarray) -> np.ndarray:
+def column_means(rows: Any) -> Any:
     """The mean of each column's known values, or 0 if it has none."""
-    return np.nansum(rows, 0) / np.maximum(np.isfinite(rows).sum(0), 1)
+    xp = rows.__array_namespace__()
+    return xp.nansum(rows, 0, dtype=float) / xp.maximum(xp.isfinite(rows).sum(0), 1)
 
 
 def column_variances(rows: np.ndarray) -> np.ndarray:
@@ -44,16 +45,25 @@ def column_variances(rows: np.ndarray) -> np.ndarray:
 
 
 def local_covariance(rows: np.ndarray) -> np.ndarray:
-    """The covariance within k-means cells, shrunk a little towards a sphere in standard units."""
+    """The covariance within k-means cells, shrunk a little so that no direction is flat."""
+    residuals, floor = _cell_residuals(rows)
+    return residuals.T @ residuals + np.diag(floor)
+
+
+def local_variances(rows: np.ndarray) -> np.ndarray:
+    """The diagonal of `local_covariance`."""
+    residuals, floor = _cell_residuals(rows)
+    return (residuals**2).sum(0) + floor
+
+
+def _cell_residuals(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Residuals scaled so that their squares sum to the pooled part, and the spherical part."""
     sample = rows[:: 1 + len(rows) // SAMPLE]
-    scale = np.sqrt(column_variances(sample))
-    sample = (sample - sample.mean(0)) / scale
     cells = k_means(sample, min(CELLS, 1 + len(sample) // 5), np.random.default_rng(0))
-    centres = cell_means(sample, cells)
-    residuals = sample - centres[cells]
-    pooled = residuals.T @ residuals / max(len(sample) - len(centres), 1)
-    sphere = max(np.trace(pooled) / len(pooled), 1e-3) * np.eye(len(pooled))
-    return ((1 - SHRINKAGE) * pooled + SHRINKAGE * sphere) * np.outer(scale, scale)
+    centres, variances = cell_means(sample, cells), column_variances(sample)
+    residuals = (sample - centres[cells]) / max(len(sample) - len(centres), 1) ** 0.5
+    share = max(np.mean((residuals**2).sum(0) / variances), 1e-3)
+    return residuals * (1 - SHRINKAGE) ** 0.5, SHRINKAGE * share * variances
 
 
 def k_means(vectors: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from . import factors
-from .blocks import Weights
+from .blocks import Weights, require_positive
 from .factors import Beta, Factors
 
 
@@ -19,7 +19,7 @@ class StickBreaking(Weights):
     concentration: float = 1.0
 
     def __post_init__(self) -> None:
-        _require_positive(self.concentration)
+        require_positive(concentration=self.concentration)
 
     def priors(self) -> list[str]:
         return ["sticks ~ Beta(1, concentration)"]
@@ -53,7 +53,9 @@ class Dirichlet(Weights):
     concentration: float = 1.0
 
     def __post_init__(self) -> None:
-        _require_positive(self.concentration)
+        if not (isinstance(self.components, int) and self.components >= 1):
+            raise ValueError(f"components is {self.components!r}; give an int of at least 1")
+        require_positive(concentration=self.concentration)
 
     def priors(self) -> list[str]:
         return ["proportions ~ Dirichlet(concentration)"]
@@ -91,8 +93,3 @@ def break_sticks(log_taken: Array, log_left: Array) -> Array:
 def counts_after(counts: Array) -> Array:
     """Σ_{j>k} N_j for each k."""
     return jnp.pad(jnp.cumsum(counts[:0:-1])[::-1], (0, 1))
-
-
-def _require_positive(concentration: float) -> None:
-    if isinstance(concentration, int | float) and not concentration > 0:
-        raise ValueError(f"concentration is {concentration}; give a positive number")
