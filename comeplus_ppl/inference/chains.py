@@ -162,7 +162,7 @@ def _record(
     """For each transition, what is to be stored of it on the host."""
     for step, transition in enumerate(islice(chain, kept.stop)):
         if step not in kept:
-            jax.block_until_ready(transition.assignments)
+            np.asarray(transition.assignments)  # waits, so that the progress bar tells the truth
             yield None
             continue
         sites, assignments, stats = jax.tree.map(np.asarray, transition)

@@ -12,7 +12,7 @@ from jax import Array
 from ..mixture.conjugacy import require_conjugate
 from ..mixture.factors import Beta, Factors
 from ..mixture.model import Model, Rows
-from .chains import Chain, Sampler, Transition, draw_assignments, kinds
+from .chains import STRIDE, Chain, Sampler, Transition, draw_assignments, kinds
 from .data import Data
 from .method import Inference, Problem
 from .sweeps import CHUNK, statistics_of
@@ -47,13 +47,26 @@ class Gibbs(Sampler):
         def run(key: Array) -> Iterator[Transition]:
             points = _draw(q, key)
             while True:
-                key, points, transition = sweep(model, points, chunks, count, alike, key)
-                yield transition
+                (key, points), stride = _sweeps(model, points, chunks, count, alike, key)
+                leaves, tree = jax.tree.flatten(jax.device_get(stride))
+                yield from map(tree.unflatten, zip(*leaves, strict=True))
 
         return run
 
 
 @jax.jit
+def _sweeps(
+    model: Model, points: Factors, chunks: Rows, count: int, alike: Array, key: Array
+) -> tuple[tuple[Array, Factors], Transition]:
+    """A stride of sweeps in one call, since on small data a call costs as much as a sweep."""
+
+    def step(state: tuple[Array, Factors], _: None) -> Any:
+        key, points, transition = sweep(model, state[1], chunks, count, alike, state[0])
+        return (key, points), transition
+
+    return jax.lax.scan(step, (key, points), length=STRIDE)
+
+
 def sweep(
     model: Model, points: Factors, chunks: Rows, count: int, alike: Array, key: Array
 ) -> tuple[Array, Factors, Transition]:

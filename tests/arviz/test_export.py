@@ -27,7 +27,7 @@ def variational():
 
 @pytest.fixture(scope="module")
 def sampled():
-    return cp.fit_mixture(X, cp.Gibbs(chains=2, draws=500), truncation=4, init=LABELS, nodes=IDS)
+    return cp.fit_mixture(X, cp.Gibbs(chains=2), truncation=4, init=LABELS, nodes=IDS)
 
 
 @pytest.fixture(scope="module")
