@@ -11,7 +11,7 @@ from . import quadratic
 from .blocks import Components, Likelihood, require_positive
 from .factors import Factors, MultivariateNormal, UnitNormal, Wishart, repeat
 from .linalg import inverse_tril
-from .scales import column_means, column_variances, local_covariance, measure
+from .scales import column_means, column_variances, flat_variances, local_covariance, measure
 
 LOG_2PI = float(np.log(2 * np.pi))
 
@@ -23,6 +23,7 @@ class GaussianPriors(Components):
 
     Attributes:
         resolution: ε. Each point is known only up to N(x, εI), so no component is finer than ε.
+            A number, or one for each column.
         centre: Prior mean of the component means; by default the column means.
         spread: Prior variance of the component means; by default the column variances.
         variance: The inverse of the prior mean precision: a number, one for each column, or a
@@ -32,7 +33,7 @@ class GaussianPriors(Components):
     """
 
     _: KW_ONLY
-    resolution: float = 0.0
+    resolution: Any = 0.0
     centre: Any = None
     spread: Any = None
     variance: Any = None
@@ -47,9 +48,12 @@ class GaussianPriors(Components):
         size = rows.shape[1]
         centre = column_means(rows) if self.centre is None else self.centre
         spread = measure(column_variances, rows, (size,)) if self.spread is None else self.spread
-        ones = np.ones(size)
+        ones, resolution = np.ones(size), self.resolution
+        if self.variance is None:
+            # A flat column's variance would fall as 1 / N_k, which rewards merging. This holds it.
+            resolution = resolution + measure(flat_variances, rows, (size,)) / 2
         return self.replace(
-            resolution=self.resolution * 1.0, centre=centre * ones, spread=spread * ones
+            resolution=resolution * ones, centre=centre * ones, spread=spread * ones
         )
 
 
@@ -93,7 +97,7 @@ class Gaussian(GaussianPriors):
         trils = self.sample_precision_trils(truncation)
         precisions = trils @ trils.mT
         scale_trils = inverse_tril(precisions)
-        blur = self.resolution * jnp.trace(precisions, axis1=1, axis2=2) / 2
+        blur = (self.resolution * jnp.diagonal(precisions, axis1=1, axis2=2)).sum(1) / 2
         return lambda z: Penalised(
             dist.MultivariateNormal(means[z], scale_tril=scale_trils[z]), blur[z]
         )

@@ -56,6 +56,13 @@ def local_variances(rows: np.ndarray) -> np.ndarray:
     return (residuals**2).sum(0) + floor
 
 
+def flat_variances(rows: np.ndarray) -> np.ndarray:
+    """`local_variances` of the columns that are constant within most cells, and 0 for the rest."""
+    residuals, floor = _cell_residuals(rows)
+    flat = np.median(residuals**2, 0) * len(residuals) < 1e-9 * floor
+    return np.where(flat, (residuals**2).sum(0) + floor, 0)
+
+
 def _cell_residuals(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Residuals scaled so that their squares sum to the pooled part, and the spherical part."""
     sample = rows[:: 1 + len(rows) // SAMPLE]

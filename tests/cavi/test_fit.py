@@ -119,6 +119,12 @@ def test_degenerate_data_fit(vectors, count):
     assert (np.linalg.eigvalsh(found.covariances) > 0).all()
 
 
+def test_a_constant_column_merges_nothing():
+    rng = np.random.default_rng(0)
+    line = rng.normal(size=2000) + 4 * rng.integers(2, size=2000)
+    assert cp.fit_mixture(np.c_[line, np.full(2000, 7.0)]).n_communities == 2
+
+
 def test_fewer_points_than_dimensions_fit():
     found = cp.fit_mixture(np.random.default_rng(0).normal(size=(3, 4)))
     assert found.converged

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import optimize, stats
 from sklearn.metrics import adjusted_mutual_info_score
 
 import comeplus_ppl as cp
@@ -68,5 +69,12 @@ def test_student_t_beats_the_gaussian_by_loo_and_recovers_its_tails():
     table = script["comparison"]
     assert table.index[0] == "Student-t"
     assert abs(table["elpd_diff"].iloc[1]) > 2 * table["dse"].iloc[1]
-    tails = script["fits"]["Student-t"].draws()["degrees_of_freedom"]
-    assert tails.mean() == pytest.approx(2.5, abs=1)
+    fit = script["fits"]["Student-t"]
+    residuals = fit.vectors - fit.means[fit.labels]
+
+    def loss(logs):
+        tails, *variances = np.exp(logs)
+        return -stats.multivariate_t(shape=np.diag(variances), df=tails).logpdf(residuals).sum()
+
+    likeliest = np.exp(optimize.minimize(loss, np.zeros(3)).x[0])
+    assert fit.draws()["degrees_of_freedom"].mean() == pytest.approx(likeliest, abs=0.5)
