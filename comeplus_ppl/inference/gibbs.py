@@ -49,7 +49,7 @@ class Gibbs(Sampler):
             while True:
                 (key, points), stride = _sweeps(model, points, chunks, count, alike, key)
                 leaves, tree = jax.tree.flatten(jax.device_get(stride))
-                yield from map(tree.unflatten, zip(*leaves, strict=True))
+                yield from (jax.tree.unflatten(tree, one) for one in zip(*leaves, strict=True))
 
         return run
 
