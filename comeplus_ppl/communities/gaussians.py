@@ -7,12 +7,16 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ..graphs.graph import Graph
+from ..inference.anchoring import anchored
 from ..inference.cavi import CAVI
 from ..inference.driver import fit_mixture
 from ..inference.method import Method
+from ..inference.minibatch import MinibatchCAVI
 from ..inference.posterior import Posterior
-from ..mixture.conjugacy import is_conjugate
+from ..mixture.conjugacy import is_conjugate, require_conjugate
+from ..mixture.gaussian import GaussianPriors
 from ..mixture.model import Model
+from .clustering import centres_of
 from .components import Components
 from .sparse import row_argmax
 
@@ -63,9 +67,9 @@ def infer_gaussians(
 ) -> tuple[np.ndarray, Posterior]:
     """Infer each community's distribution; the posterior carries ``memberships`` as its own.
 
-    CAVI holds them fixed and makes the exact update of all else. Any other method starts from them
-    and infers the whole mixture, whose components are then matched to the communities. Small
-    connected components, which are numbered last, are left out.
+    CAVI holds them fixed and makes the exact update of all else. Any other method holds only
+    the confident nodes, and infers the rest with the parameters. Small connected components, which
+    are numbered last, are left out.
 
     Returns:
         The positions of the nodes that the posterior covers, and the posterior.
@@ -74,17 +78,29 @@ def infer_gaussians(
     count = int(labels[components.divided].max()) + 1
     rows = np.flatnonzero(labels < count)
     points, memberships, model = points[rows], memberships[rows, :count], restricted(model, rows)
-    ids = [graph.nodes[row] for row in rows]
-    if isinstance(method, CAVI):
+    ids, model = [graph.nodes[row] for row in rows], _scaled(model, points, labels[rows])
+    if isinstance(method, CAVI | MinibatchCAVI):
+        require_conjugate(model, model.rows(points), count, "CAVI")
         truncation = model.weights.size or padded(count)
         return rows, Posterior.from_memberships(points, memberships, model, truncation, ids)
 
     from scipy.optimize import linear_sum_assignment
 
-    posterior = fit_mixture(points, method, model, count, seed, labels[rows], ids, progress)
-    overlap = (memberships.T @ posterior.inference.responsibilities).toarray()
+    held = anchored(model, memberships)
+    found = fit_mixture(points, method, held, count, seed, labels[rows], ids, progress)
+    overlap = (memberships.T @ found.inference.responsibilities).toarray()
     component = linear_sum_assignment(overlap, maximize=True)[1]
     entries = (memberships.data, component[memberships.indices], memberships.indptr)
-    matched = csr_array(entries, shape=(len(points), posterior.truncation))
-    inference = replace(posterior.inference, responsibilities=matched)
-    return rows, replace(posterior, inference=inference)
+    matched = csr_array(entries, shape=(len(points), found.truncation))
+    inference = replace(found.inference, responsibilities=matched)
+    return rows, replace(found, model=model, inference=inference)
+
+
+def _scaled(model: Any, points: np.ndarray, labels: np.ndarray) -> Any:
+    """Set the priors that are left open: a Gaussian's from the variance within the communities."""
+    family = getattr(model, "components", None)
+    if isinstance(family, GaussianPriors) and family.variance is None:
+        within = np.mean((points - centres_of(points, labels)[labels]) ** 2, axis=0, dtype=float)
+        floor = 0.01 * within.mean() + 1e-4 * points.var(dtype=float) + 1e-12
+        model = model.replace(components=family.replace(variance=within + floor))
+    return model.scaled_to(points)

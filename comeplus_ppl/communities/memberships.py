@@ -8,8 +8,8 @@ from scipy.sparse import csr_array
 from ..graphs.scores import Quotient, indicator, renumber
 from .clustering import groups_after, reassign
 from .components import Components
-from .observed import attribute_support, known_codes, seeded
 from .edges import Edges
+from .observed import attribute_support, known_codes, seeded
 from .propagation import propagate
 from .regularity import sharpened
 from .sparse import each_entry, normalised, row_argmax, row_max, row_sums, thinned, with_data

@@ -14,8 +14,8 @@ from tqdm import tqdm
 
 from ..graphs.scores import Quotient, renumber
 from .clustering import agglomerate, fragments, groups_after, halves, reassign
-from .planted import Rates
 from .edges import Edges
+from .planted import Rates
 from .propagation import propagate
 
 ROUNDS = 5

@@ -53,7 +53,7 @@ def fit_mixture(
     model = (mute_noise(model, vectors) if isinstance(model, Model) else model).scaled_to(vectors)
     data = Data(model.rows(vectors))
     start = _start(model, vectors, int(truncation), init, seed)
-    inference = method.run(Problem(model, data, start, seed, progress))
+    inference = method.run(Problem(model, data, start, seed, progress, init is not None))
     return Posterior(model, vectors, type(method).__name__, inference, nodes)
 
 

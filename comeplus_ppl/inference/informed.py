@@ -19,7 +19,7 @@ def informed(problem: Problem, grow: bool = False) -> Problem:
     CAVI cannot fit, the partition is that of the default model. If it has more parts than the
     truncation, it is used only where the truncation may ``grow``.
     """
-    if getattr(problem, "warm", False):
+    if problem.warm:
         return problem
     model, data = problem.model, problem.data
     if not is_conjugate(model):

@@ -25,6 +25,8 @@ class Problem:
     """Responsibilities, of shape (N, K)."""
     seed: int
     progress: bool
+    warm: bool = False
+    """Whether the user chose the start, so that a method must not look for a better one."""
 
     @property
     def truncation(self) -> int:

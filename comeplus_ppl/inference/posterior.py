@@ -16,11 +16,11 @@ from ..mixture.simulation import simulate
 from .data import Data, as_responsibilities, as_vectors, spans
 from .gradients import drawn_gradients, expected_gradients
 from .lapack import unbatched
-from .method import Inference
+from .method import Inference, follow
 from .precision import in_float64
 from .start import arrange, reserved
 from .sweeps import CHUNK, expected_log_joint, statistics_of
-from .updates import global_step
+from .updates import ascend
 
 PREDICTIVE_DRAWS = 100
 GRADIENT_DRAWS = 8
@@ -54,9 +54,9 @@ class Posterior:
         model = model.scaled_to(vectors)
         given = as_responsibilities(memberships, max(truncation, reserved(model)))
         given = given[:, arrange(model, given)]
-        q, bound = global_step(model, statistics_of(model, Data(model.rows(vectors)), given))
-        trace = np.array([float(bound)])
-        found = Inference(given, True, jax.device_get(q), elbo=trace, times=np.zeros(1))
+        steps = ascend(model, statistics_of(model, Data(model.rows(vectors)), given))
+        q, trace = follow(steps, 100, "CAVI", progress=False)
+        found = Inference(given, q=jax.device_get(q), **trace)
         return cls(model, vectors, "CAVI", found, nodes)
 
     @property

@@ -91,7 +91,7 @@ class SVI:
 
     def _mean_field(self, problem: Problem, target: Target, rng: Generator) -> Rounds:
         q = yield from self._stage(problem, target, exact_start(problem), 0, rng)
-        if not getattr(problem, "warm", False) and (moved := _after_moves(problem, q)):
+        if not problem.warm and (moved := _after_moves(problem, q)):
             size = len(problem.model.weights.expected_log_weights(moved.declared))
             q, target = moved, replace(target, truncation=size)
         for stage in range(1, STAGES):

@@ -1,5 +1,6 @@
 """The global step of CAVI and the ELBO, both from sufficient statistics alone."""
 
+from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -74,6 +75,17 @@ def global_step(
     if q is None:
         return _global_step(model, statistics, prior(model, len(statistics.counts)), ROUNDS)
     return _global_step(model, statistics, q, 1)
+
+
+def ascend(model: Model, statistics: Statistics) -> Iterator[tuple[Factors, Array]]:
+    """Passes of `global_step` from the prior, for fixed statistics, until the ELBO stops rising."""
+    q, previous = prior(model, len(statistics.counts)), -np.inf
+    while True:
+        q, bound = global_step(model, statistics, q)
+        yield q, bound
+        if float(bound) - previous <= 1e-6 * np.sum(statistics.counts):
+            return
+        previous = float(bound)
 
 
 @in_float64

@@ -12,7 +12,7 @@ SAMPLE = 10_000
 LLOYD_STEPS = 10
 
 CELLS = 20
-"""The k-means cells whose pooled covariance stands for that of one component."""
+"""The most k-means cells whose pooled covariance stands for that of one component."""
 
 SHRINKAGE = 0.03
 
@@ -66,11 +66,31 @@ def flat_variances(rows: np.ndarray) -> np.ndarray:
 def _cell_residuals(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Residuals scaled so that their squares sum to the pooled part, and the spherical part."""
     sample = rows[:: 1 + len(rows) // SAMPLE]
-    cells = k_means(sample, min(CELLS, 1 + len(sample) // 5), np.random.default_rng(0))
+    cells = k_means(sample, _cell_count(sample), np.random.default_rng(0))
     centres, variances = cell_means(sample, cells), column_variances(sample)
     residuals = (sample - centres[cells]) / max(len(sample) - len(centres), 1) ** 0.5
     share = max(np.mean((residuals**2).sum(0) / variances), 1e-3)
     return residuals * (1 - SHRINKAGE) ** 0.5, SHRINKAGE * share * variances
+
+
+def _cell_count(sample: np.ndarray) -> int:
+    """The number of cells that BIC prefers for a mixture with one diagonal covariance.
+
+    Cells that cut clear clusters into pieces would make the prior too narrow, and the exact
+    posterior would then divide those clusters.
+    """
+    sample = sample[:: 1 + len(sample) // 1000]
+    (count, size), floor = sample.shape, 1e-3 * column_variances(sample)
+
+    def score(n_cells: int) -> float:
+        cells = k_means(sample, n_cells, np.random.default_rng(0))
+        variances = ((sample - cell_means(sample, cells)[cells]) ** 2).mean(0) + floor
+        sizes = np.bincount(cells)
+        fit = 2 * sizes @ np.log(sizes) - count * np.log(variances).sum()
+        return fit - len(sizes) * (size + 1) * np.log(count)
+
+    tried = {min(k, 1 + count // 5) for k in (1, 2, 3, 4, 6, 9, 13, CELLS, 3 * CELLS)}
+    return min(max(sorted(tried), key=score), CELLS)
 
 
 def k_means(vectors: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:

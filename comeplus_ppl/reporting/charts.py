@@ -80,6 +80,4 @@ def elbo_chart(result: Result) -> Chart:
     caption = f"The evidence lower bound after each step of {posterior.method}."
     if len(steps) == 0:
         caption = f"{posterior.method} is a sampler, so it has no ELBO."
-    elif len(steps) == 1 and isinstance(result, Fit):
-        caption = "Given the memberships, one exact update reaches the optimum."
     return Chart("ELBO", caption, "step", "nats", series)

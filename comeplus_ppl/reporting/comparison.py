@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from ..inference.anchoring import anchored
 from ..inference.cavi import CAVI
 from ..inference.chains import Sampler
 from ..inference.data import as_vectors
@@ -113,6 +114,7 @@ def compare(
     Args:
         X: A matrix of vectors, or a graph fit. A fit gives its posterior's vectors, and the
             defaults of ``model``, ``truncation`` and ``init``: its own model, K and labels.
+            Unless ``init`` is given, its confident nodes stay in their communities.
         methods: By default all four, less those that cannot handle the model or the size.
 
     The other arguments are those of `fit_mixture`.
@@ -126,6 +128,8 @@ def compare(
         fitted, everything[0] = X.posterior, CAVI(moves=False)  # the graph has settled K
         own = {"model": fitted.model, "truncation": fitted.n_communities, "init": fitted.labels}
         X, options = fitted.vectors, own | options | {"nodes": fitted.nodes}
+        if init is None:
+            options["model"] = anchored(options["model"], fitted.sparse_memberships)
     vectors, left_out = as_vectors(X), {}
     chosen = _named(everything if methods is None else methods)
     for name, method in chosen.items():

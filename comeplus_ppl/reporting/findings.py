@@ -123,9 +123,7 @@ def _inference(result: Result) -> Finding:
     steps = len(posterior.elbo)
     text = f"{posterior.method} {'converged' if posterior.converged else 'did not converge'}"
     if steps:
-        is_exact = steps == 1 and isinstance(result, Fit)
-        effort = "one exact update, given the memberships" if is_exact else counted(steps, "step")
-        text += f" in {effort}; ELBO {posterior.elbo[-1]:,.1f}"
+        text += f" in {counted(steps, 'step')}; ELBO {posterior.elbo[-1]:,.1f}"
     elif samples := posterior.inference.samples:
         chains, draws = samples["weights"].shape[:2]
         text += f" with {counted(chains, 'chain')} of {counted(draws, 'draw')}"
