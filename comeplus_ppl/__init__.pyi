@@ -2,7 +2,9 @@ from .communities.fitting import fit as fit
 from .communities.result import Fit as Fit
 from .communities.settings import Settings as Settings
 from .estimator import BayesianMixture as BayesianMixture
+from .graphs.attributes import read_attributes as read_attributes
 from .graphs.graph import Graph as Graph
+from .graphs.labels import read_labels as read_labels
 from .graphs.reading import read_graph as read_graph
 from .inference.cavi import CAVI as CAVI
 from .inference.checking import check as check

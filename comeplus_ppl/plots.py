@@ -14,10 +14,10 @@ from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator
 
 from .communities.result import Fit
-from .communities.sparse import row_max
 from .reporting.charts import Chart, elbo_chart, ladder_chart, weights_chart
 from .reporting.maps import Map, colours_of, embedding_map, graph_map, strength
 from .reporting.results import Result
+from .sparse_rows import row_max
 
 __all__ = ["elbo", "embedding", "graph", "ladder", "weights"]
 

@@ -4,7 +4,13 @@ from argparse import Action, ArgumentParser, ArgumentTypeError, BooleanOptionalA
 from pathlib import Path
 from typing import Any, NoReturn
 
-METHODS = {"cavi": "CAVI", "svi": "SVI", "nuts": "NUTS", "gibbs": "Gibbs"}
+METHODS = {
+    "cavi": "CAVI",
+    "svi": "SVI",
+    "nuts": "NUTS",
+    "gibbs": "Gibbs",
+    "minibatch": "MinibatchCAVI",
+}
 COVARIANCES = {"full": "Gaussian", "tied": "TiedGaussian", "diagonal": "DiagonalGaussian"}
 EXAMPLES = {"karate": "karate_club_graph", "les-miserables": "les_miserables_graph"}
 SCHEDULE = {
@@ -86,7 +92,7 @@ def parser() -> Parser:
         "result", type=Path, metavar="RESULT", help="a fit's folder, its fit.npz, or a CSV table"
     )
     evaluate.add_argument("labels", type=Path, metavar="LABELS", help="a file of node,label rows")
-    evaluate.add_argument("--column", metavar="NAME", help="the column of LABELS to use")
+    evaluate.add_argument("--label-column", metavar="NAME", help="the column of LABELS to use")
     evaluate.add_argument("--model", type=Path, metavar="FILE", help="as given to the fit")
     return main
 
@@ -123,6 +129,14 @@ def _add_model(command: Parser, one_method: bool) -> None:
     kind.add_argument("--model", type=Path, metavar="FILE", help="Python that defines `model`")
     group.add_argument("--labels", type=Path, metavar="FILE", help="known labels of some nodes")
     group.add_argument("--attributes", type=Path, metavar="FILE", help="a table of node attributes")
+    group.add_argument("--label-column", metavar="NAME", help="the column that holds the labels")
+    group.add_argument(
+        "--categorical",
+        type=_names,
+        default=(),
+        metavar="A,B",
+        help="attributes whose numbers are codes",
+    )
 
 
 def _add_embedding(command: Parser) -> None:
@@ -137,7 +151,7 @@ def _add_reader(command: Parser) -> None:
     group.add_argument("--format", help="edgelist, adjlist, matrix, gml, graphml, pajek, mtx, ...")
     group.add_argument(
         "--columns",
-        type=lambda text: text.split(","),
+        type=_names,
         metavar="A,B",
         help="the source and the target, by name or by number from 1",
     )
@@ -148,6 +162,10 @@ def _add_reader(command: Parser) -> None:
     )
     group.add_argument("--header", action=BooleanOptionalAction, help="the first row holds names")
     group.add_argument("--delimiter", metavar="CHAR", help="the character between cells")
+
+
+def _names(text: str) -> list[str]:
+    return text.split(",")
 
 
 def _seed(text: str) -> int:

@@ -124,7 +124,7 @@ def evaluate(arguments: Namespace) -> str:
         nodes, communities = list(map(spelling, saved.nodes)), saved.labels
     else:
         nodes, communities = evaluation.read_communities(path)
-    scores = evaluation.evaluate(nodes, communities, arguments.labels, arguments.column)
+    scores = evaluation.evaluate(nodes, communities, arguments.labels, arguments.label_column)
     return "\n".join(
         f"{name:<13}{value:{'d' if isinstance(value, int) else '.4f'}}"
         for name, value in scores.items()
@@ -143,13 +143,13 @@ def _usual_outputs(title: str) -> folder.Writers:
 def _fit_graph(graph: cp.Graph, arguments: Namespace, **options: Any) -> cp.Fit:
     settings = inputs.settings(arguments)
     model = inputs.model(arguments, weights=cp.StickBreaking(settings.rho))
-    options |= given(arguments, "seed", "labels", "attributes")
+    options |= given(arguments, "seed") | inputs.node_data(arguments, graph.nodes)
     return cp.fit(graph, model=model, settings=settings, progress=not arguments.quiet, **options)
 
 
 def _mixture_model(arguments: Namespace, ids: Sequence[Hashable]) -> Any:
     model = as_model(inputs.model(arguments))
-    return with_node_data(model, ids, arguments.labels, arguments.attributes)
+    return with_node_data(model, ids, **inputs.node_data(arguments, ids))
 
 
 def _is_saved(path: Path) -> bool:

@@ -3,6 +3,7 @@
 import sys
 import traceback
 from argparse import Namespace
+from collections.abc import Hashable, Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -28,6 +29,15 @@ def graph(arguments: Namespace) -> cp.Graph:
 def settings(arguments: Namespace) -> cp.Settings:
     changes = given(arguments, *SCHEDULE)
     return cp.Settings.paper(**changes) if arguments.preset else cp.Settings(**changes)
+
+
+def node_data(arguments: Namespace, nodes: Sequence[Hashable]) -> dict[str, Any]:
+    """The known labels and the attributes, each None unless given."""
+    labels, table, coded = arguments.labels, arguments.attributes, arguments.categorical
+    return {
+        "labels": labels and cp.read_labels(labels, nodes, column=arguments.label_column),
+        "attributes": table and cp.read_attributes(table, nodes, categorical=coded),
+    }
 
 
 def method(name: str | None) -> Any:

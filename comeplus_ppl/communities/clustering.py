@@ -11,27 +11,15 @@ from scipy.sparse.csgraph import connected_components
 
 from ..embedding.smoothing import rescale
 from ..graphs.scores import indicator, renumber
+from ..mixture.scales import cell_means, nearest
 
 MOST_FRAGMENTS = 2048
-
-
-def centres_of(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    return indicator(labels).T @ points / np.bincount(labels)[:, None].astype(np.float32)
-
-
-def nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """The closest centre to each point, found in blocks that stay in the cache."""
-    rows = max(2**18 // len(centres), 64)
-    lifted = np.vstack([centres.T, -0.5 * np.einsum("ij,ij->i", centres, centres)])
-    points = np.pad(points, ((0, 0), (0, 1)), constant_values=1)
-    blocks = (points[start : start + rows] for start in range(0, len(points), rows))
-    return np.concatenate([(block @ lifted).argmax(axis=1) for block in blocks])
 
 
 def reassign(points: np.ndarray, labels: np.ndarray, sweeps: int) -> np.ndarray:
     """Move each point to its nearest centre, repeatedly, but stop short of emptying a cluster."""
     for _ in range(sweeps):
-        moved = nearest(points, centres_of(points, labels))
+        moved = nearest(points, cell_means(points, labels))
         if np.count_nonzero(np.bincount(moved)) <= labels.max() or np.array_equal(moved, labels):
             break
         labels = moved
@@ -44,13 +32,13 @@ def fragments(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     sample = points[rng.permutation(len(points))[: 32 * count]]
     centres = sample[:count]
     for _ in range(3):
-        centres = centres_of(sample, renumber(nearest(sample, centres)))
+        centres = cell_means(sample, nearest(sample, centres))
     return renumber(nearest(points, centres))
 
 
 def halves(points: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Tell on which side of its cluster's longest axis each point lies."""
-    members, offsets = indicator(labels).T, points - centres_of(points, labels)[labels]
+    members, offsets = indicator(labels).T, points - cell_means(points, labels)[labels]
     positions = rng.standard_normal(len(points), np.float32)
     for _ in range(8):  # power iteration, for all clusters at once
         axes = rescale(members @ (offsets * positions[:, None]), 1.0)
@@ -64,7 +52,7 @@ def agglomerate(points: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.
     Returns:
         (clusters − 1, 2) pairs of clusters whose groups are joined, and the rising cost of each.
     """
-    sizes, centres = np.bincount(labels).astype(np.float32), centres_of(points, labels)
+    sizes, centres = np.bincount(labels).astype(np.float32), cell_means(points, labels)
     names, merges, costs = np.arange(len(sizes)), [np.zeros((0, 2), int)], [np.zeros(0)]
     while len(names) > 1:
         # Two groups that are each other's cheapest partner merge in any order (Murtagh 1983).

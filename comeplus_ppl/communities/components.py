@@ -7,8 +7,8 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
+from ..sparse_rows import normalised, row_argmax
 from .edges import Edges
-from .sparse import normalised, row_argmax
 
 SMALLEST_SHARE = 0.01
 """A component with less than this share of the linked nodes is one community."""

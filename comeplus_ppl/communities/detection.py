@@ -9,16 +9,23 @@ from ..embedding.smoothing import principal_axes, rescale
 from ..graphs.scores import indicator
 from ..inference.cavi import CAVI
 from ..inference.driver import fit_mixture
+from ..inference.start import known_codes, reserved
+from ..mixture.model import Model
+from ..sparse_rows import row_argmax
 from .components import Components
 from .gaussians import default_method, restricted
 from .ladder import Ladder
-from .memberships import memberships_from
+from .memberships import assembled, memberships_from
 from .search import finest_partition
 from .settings import Settings
-from .sparse import row_argmax
 
 AXES = 32
 """The principal axes of the embedding in which communities are sought and described."""
+
+
+def n_axes(settings: Settings) -> int:
+    """The dimensions that the mixture sees: all of them, if it decides the communities."""
+    return settings.dimensions if settings.truncation else min(settings.dimensions, AXES)
 
 
 def detect(
@@ -33,11 +40,8 @@ def detect(
 ) -> tuple[np.ndarray, Ladder, csr_array]:
     """Give the axes that the mixture sees, the ladder, and the memberships on one of its rungs."""
     rng, mixture_decides = np.random.default_rng([seed, 2]), settings.truncation is not None
-    axes = (
-        np.eye(settings.dimensions, dtype="f4")
-        if mixture_decides
-        else principal_axes(embeddings, AXES)
-    )
+    size = n_axes(settings)
+    axes = np.eye(size, dtype="f4") if mixture_decides else principal_axes(embeddings, size)
     points = embeddings @ axes
     divisions = []
     for part in components.parts:
@@ -52,7 +56,8 @@ def detect(
     finest = components.assemble(divisions)
     ladder = Ladder.build(adjacency, components, directions(points), row_argmax(finest), rng)
     if mixture_decides and count is None:
-        return axes, ladder, finest
+        known = known_codes(model, len(points))
+        return axes, ladder, assembled(components, directions(points), divisions, known)
     return axes, ladder, take_rung(components, points, ladder, model, count, seed)
 
 
@@ -66,14 +71,29 @@ def take_rung(
 ) -> csr_array:
     """The memberships in exactly ``count`` communities, or for None those of the default rung."""
     points, rng = directions(points), np.random.default_rng([seed, 3])
+    # With known labels, a count means that the labelled communities are the only ones.
+    count = components.labels.max() + 1 if count and reserved(model) else count
     labels = ladder.labels(count or ladder.default, components, points, rng)
-    memberships = memberships_from(components, points, labels, ladder.finest, model)
-    if count not in (None, memberships.shape[1]):
-        raise ValueError(
-            f"the known labels lead to {memberships.shape[1]} communities, not {count}; "
-            "leave their number to be inferred"
-        )
-    return memberships
+    return memberships_from(components, points, labels, ladder.finest, model)
+
+
+def requested_count(count: int | None, model: Any, components: Components) -> int | None:
+    """The number of communities that the user or a finite model asks for, if it can be had."""
+    fixed = model.weights.size if isinstance(model, Model) else None
+    if fixed and count not in (None, fixed):
+        raise ValueError(f"{count} communities were asked for, but the model has {fixed}")
+    if reserved(model):
+        if (count or fixed) not in (None, reserved(model)):
+            raise ValueError(
+                f"{count or fixed} communities were asked for beside {reserved(model)} known "
+                "labels; ask for one for each label, or leave their number to be inferred"
+            )
+        return count or fixed
+    if fixed:
+        count = fixed + components.labels.max() + 1 - len(components.parts)
+    if count is not None:
+        components.check_count(count)
+    return count
 
 
 def directions(points: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from .sparse import each_entry, row_sums, with_data
+from ..sparse_rows import each_entry, row_sums, with_data
 
 
 class Band(NamedTuple):

@@ -14,15 +14,16 @@ from ..embedding.smoothing import smooth
 from ..embedding.training import Trainer
 from ..graphs.reading import read_graph
 from ..graphs.walks import capacity
+from ..inference.driver import require_suitable
 from ..inference.method import Method
 from ..mixture.model import Model
 from ..mixture.program import as_model
 from ..mixture.weights import StickBreaking
 from .checkpoint import Checkpoint
 from .components import Components
-from .detection import detect
+from .detection import detect, n_axes, requested_count
 from .gaussians import default_method, infer_gaussians
-from .observed import with_node_data
+from .observed import encoded, with_node_data
 from .result import Fit
 from .settings import Settings
 
@@ -60,18 +61,22 @@ def fit(
         raise ValueError(f"seed is {seed!r}; give a whole number from 0 to 2**32 - 1")
     _check_memory(graph.adjacency, settings)
     model = Model(weights=StickBreaking(settings.rho * 1.0)) if model is None else as_model(model)
-    model = with_node_data(model, graph.nodes, labels, attributes)
-
+    model = encoded(with_node_data(model, graph.nodes, labels, attributes), graph.n_nodes)
     components = Components.of(graph.adjacency)
-    n_communities = _requested_count(n_communities, model, components)
-    # A sampler is spent on the final embedding only.
-    loop_method = default_method(model, method)
+    n_communities = requested_count(n_communities, model, components)
+    loop_method = default_method(model)
+    if method is not None:  # refuse before training what would be refused even at K = 2
+        shape = int(components.divided.sum()), n_axes(settings)
+        require_suitable(method, model, np.random.default_rng(0).random((100, shape[1])), shape, 2)
 
     trainer = Trainer(graph.adjacency, settings, seed)
     saving = None
     if checkpoint is not None:
-        arrays = graph.adjacency.indptr, graph.adjacency.indices, graph.adjacency.data
-        saving = Checkpoint(checkpoint, *arrays, settings, int(seed), n_communities, model)
+        identity = [graph.adjacency.indptr, graph.adjacency.indices, graph.adjacency.data]
+        if settings.rounds > 1:  # only then do the communities shape the training
+            values = (block.values for block in getattr(model, "observations", ()))
+            identity += [n_communities, model, *values]
+        saving = Checkpoint(checkpoint, *identity, settings, int(seed))
         saving.restore(trainer)
 
     for last in _train(trainer, saving, progress):
@@ -116,18 +121,6 @@ def _train(trainer: Trainer, saving: Checkpoint | None, progress: bool) -> Itera
         if saving:
             saving.write(trainer)
         yield end == total
-
-
-def _requested_count(count: int | None, model: Any, components: Components) -> int | None:
-    """The number of communities that the user or a finite model asks for."""
-    fixed = model.weights.size if isinstance(model, Model) else None
-    if fixed and count not in (None, fixed):
-        raise ValueError(f"n_communities is {count}, but the model has {fixed}; leave one out")
-    if fixed:
-        count = fixed + components.labels.max() + 1 - len(components.parts)
-    if count is not None:
-        components.check_count(count)
-    return count
 
 
 def _check_memory(adjacency: csr_array, settings: Settings) -> None:

@@ -16,9 +16,9 @@ from ..inference.posterior import Posterior
 from ..mixture.conjugacy import is_conjugate, require_conjugate
 from ..mixture.gaussian import GaussianPriors
 from ..mixture.model import Model
-from .clustering import centres_of
+from ..mixture.scales import cell_means
+from ..sparse_rows import row_argmax
 from .components import Components
-from .sparse import row_argmax
 
 
 def padded(count: int) -> int:
@@ -46,13 +46,13 @@ def widened(model: Any, covered: np.ndarray) -> Any:
     return model.replace(observations=tuple(blocks))
 
 
-def default_method(model: Any, otherwise: Method | None = None) -> Method:
-    """CAVI if the model has exact updates, and else the given method or SVI."""
+def default_method(model: Any) -> Method:
+    """CAVI if the model has exact updates, and else SVI."""
     if is_conjugate(model):
         return CAVI()
     from ..inference.svi import SVI
 
-    return otherwise or SVI()
+    return SVI()
 
 
 def infer_gaussians(
@@ -100,7 +100,7 @@ def _scaled(model: Any, points: np.ndarray, labels: np.ndarray) -> Any:
     """Set the priors that are left open: a Gaussian's from the variance within the communities."""
     family = getattr(model, "components", None)
     if isinstance(family, GaussianPriors) and family.variance is None:
-        within = np.mean((points - centres_of(points, labels)[labels]) ** 2, axis=0, dtype=float)
+        within = np.mean((points - cell_means(points, labels)[labels]) ** 2, axis=0, dtype=float)
         floor = 0.01 * within.mean() + 1e-4 * points.var(dtype=float) + 1e-12
         model = model.replace(components=family.replace(variance=within + floor))
     return model.scaled_to(points)

@@ -15,7 +15,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ..graphs.scores import Quotient, renumber
-from .clustering import agglomerate, centres_of, groups_after, halves
+from ..mixture.scales import cell_means
+from .clustering import agglomerate, groups_after, halves
 from .components import Components, Part
 
 CLEAR_CUT = 0.25
@@ -136,7 +137,7 @@ def _halve_widest(
     """Mark one half of each of the widest clusters, of at most ``most`` of them."""
     sizes, sides = np.bincount(labels), halves(points, labels, rng)
     scatter = np.bincount(
-        labels, np.sum((points - centres_of(points, labels)[labels]) ** 2, axis=1)
+        labels, np.sum((points - cell_means(points, labels)[labels]) ** 2, axis=1)
     )
     widest = np.lexsort((-sizes, -scatter, sizes == 1))[: min(most, -(-len(sizes) // 4))]
     chosen = np.isin(labels, widest[sizes[widest] > 1])

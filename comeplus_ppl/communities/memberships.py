@@ -6,13 +6,14 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ..graphs.scores import Quotient, indicator, renumber
+from ..inference.start import known_codes
+from ..sparse_rows import each_entry, normalised, row_argmax, row_max, row_sums, thinned, with_data
 from .clustering import groups_after, reassign
 from .components import Components
 from .edges import Edges
-from .observed import attribute_support, known_codes, seeded
+from .observed import attribute_support, seeded
 from .propagation import propagate
 from .regularity import sharpened
-from .sparse import each_entry, normalised, row_argmax, row_max, row_sums, thinned, with_data
 
 ROUNDS = 25
 CERTAIN = np.float32(1e4)
@@ -52,8 +53,24 @@ def memberships_from(
         if (support := attribute_support(model, part.nodes, division)) is not None:
             division = _refine(part.edges, row_argmax(division), known[part.nodes], support)
         divisions.append(division)
-    memberships = components.assemble(divisions)
-    return components.tidy(_unite(memberships, known)) if known.max() >= 0 else memberships
+    return assembled(components, points, divisions, known)
+
+
+def assembled(
+    components: Components, points: np.ndarray, divisions: list[csr_array], known: np.ndarray
+) -> csr_array:
+    """Join the parts' memberships, with one community for each known label in all components."""
+    if known.max() < 0:
+        return components.assemble(divisions)
+    # A small component is one community, unless it holds several labels.
+    pieces = components.labels.copy()
+    small = (known >= 0) & ~components.divided
+    holders = np.unique(np.column_stack([pieces[small], known[small]]), axis=0)[:, 0]
+    for component in np.flatnonzero(np.bincount(holders) > 1):
+        nodes = np.flatnonzero(components.labels == component)
+        pieces[nodes] = pieces.max() + 1 + seeded(points[nodes], np.zeros_like(nodes), known[nodes])
+    memberships = components._replace(labels=pieces).assemble(divisions)
+    return components.tidy(_unite(memberships, known))
 
 
 def _refine(

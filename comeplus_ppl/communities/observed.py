@@ -7,11 +7,10 @@ import jax
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
-from ..graphs.attributes import read_attributes
-from ..graphs.labels import read_labels
+from ..graphs.attributes import Attributes, read_attributes
+from ..graphs.labels import Labels, read_labels
 from ..graphs.scores import renumber
 from ..inference.data import Data, spans
-from ..inference.start import known_labels
 from ..inference.sweeps import log_likelihoods, statistics_of
 from ..inference.updates import global_step
 from ..mixture.blocks import Observation
@@ -29,31 +28,28 @@ CHUNK = 2048
 
 
 def with_node_data(model: Any, nodes: Sequence[Hashable], labels: Any, attributes: Any) -> Any:
-    """Add blocks for known labels and attributes, and check that all blocks cover the nodes."""
+    """Add blocks for known labels and attributes, given as for their readers or already read."""
     blocks: list[Observation] = []
     if labels is not None:
-        codes = read_labels(labels, nodes).codes
+        codes = (labels if isinstance(labels, Labels) else read_labels(labels, nodes)).codes
         blocks.append(KnownLabels(np.where(codes < 0, np.nan, codes)))
     if attributes is not None:
-        table = read_attributes(attributes, nodes)
-        names = np.where(table.categorical < 0, None, table.categorical.astype(str))  # type: ignore[call-overload]
+        is_read = isinstance(attributes, Attributes)
+        table = attributes if is_read else read_attributes(attributes, nodes)
+        names = np.where(table.categorical < 0, "", table.categorical.astype(str))
         blocks.extend(attribute_blocks(dict(enumerate([*table.continuous.T, *names.T]))))
-    if not isinstance(model, Model):
-        if blocks:
-            raise ValueError("labels and attributes need a cp.Model, not a plain NumPyro function")
-        return model
-    scaled = tuple(block.scaled_to(block.values) for block in (*model.observations, *blocks))
-    model = model.replace(observations=scaled)
-    model.rows(np.empty(len(nodes)))
+    if blocks and not isinstance(model, Model):
+        raise ValueError("labels and attributes need a cp.Model, not a plain NumPyro function")
+    return model.replace(observations=(*model.observations, *blocks)) if blocks else model
+
+
+def encoded(model: Any, n_nodes: int) -> Any:
+    """The model with its observations as numbers, checked to have a row for each node."""
+    if isinstance(model, Model):
+        blocks = tuple(block.scaled_to(block.values) for block in model.observations)
+        model = model.replace(observations=blocks)
+        model.rows(np.empty(n_nodes))
     return model
-
-
-def known_codes(model: Any, n_nodes: int) -> np.ndarray:
-    """Each node's known label as a number, or −1."""
-    block = known_labels(model)
-    if block is None:
-        return np.full(n_nodes, -1)
-    return np.nan_to_num(block.values[:, 0], nan=-1).astype(int)
 
 
 def attribute_support(model: Any, nodes: np.ndarray, memberships: csr_array) -> csr_array | None:

@@ -12,12 +12,12 @@ from ..embedding.smoothing import random_walk_matrix, rescale
 from ..graphs.graph import Graph
 from ..graphs.reading import read_new_edges
 from ..graphs.scores import Quotient, renumber
+from ..sparse_rows import each_entry, row_argmax, row_sums, with_data
 from .assignment import Assignment
 from .edges import collector, worth
 from .memberships import completed, runners_up
 from .planted import Rates
 from .propagation import edge_gains, node_beliefs
-from .sparse import each_entry, row_argmax, row_sums, with_data
 
 SETTLING_ROUNDS = 3
 

@@ -15,10 +15,10 @@ import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from ..graphs.scores import Quotient, indicator
+from ..sparse_rows import each_entry, row_argmax, row_max, row_sums, thinned, with_data
 from ..threads import in_threads
 from .edges import Band, Edges
 from .planted import Rates
-from .sparse import each_entry, row_argmax, row_max, row_sums, thinned, with_data
 
 SMALLEST_MESSAGE = 0.04
 """A belief below this is left out of the messages."""
@@ -86,9 +86,8 @@ def propagate(
         counted = Rates(np.minimum(inside, volumes), volumes, sizes)
         if remaining == 0 or np.abs((beliefs - earlier).data).sum() < SETTLED * len(labels):
             break
-        del messages  # the largest array: let it go before its successor is joined
         messages, rates = _stack([reply.messages for reply in replies]), counted
-        del replies
+        replies.clear()
 
     at_nodes = sum(reply.log_normaliser for reply in replies)
     at_edges = sum(in_threads(partial(_log_edge_normaliser, messages, rates), edges.bands))

@@ -11,10 +11,10 @@ from functools import partial
 import numpy as np
 from scipy.sparse import csr_array
 
+from ..sparse_rows import each_entry, row_sums, with_data
 from ..threads import in_threads
 from .edges import Band, Edges
 from .propagation import Beliefs, edge_gains
-from .sparse import each_entry, row_sums, with_data
 
 DISPERSIONS = (0.7, 0.5, 0.35, 0.25, 0.15, 0.1)
 

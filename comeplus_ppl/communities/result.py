@@ -13,14 +13,15 @@ from ..graphs.graph import Graph
 from ..graphs.scores import Quotient
 from ..inference.method import Method
 from ..inference.posterior import Posterior
+from ..inference.start import reserved
+from ..sparse_rows import thinned
 from .assignment import Assignment
 from .components import Components
-from .detection import take_rung
+from .detection import requested_count, take_rung
 from .gaussians import default_method, infer_gaussians, widened
 from .ladder import Ladder
 from .prediction import Prediction, predict
 from .settings import Settings
-from .sparse import thinned
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -90,19 +91,24 @@ class Fit(Assignment):
 
     def at(self, n_communities: int, method: Method | None = None, progress: bool = True) -> "Fit":
         """The fit with exactly this many communities, from the same embeddings and ladder."""
-        if n_communities == self.n_communities and method is None:
+        is_same, memberships = n_communities == self.n_communities, self.sparse_memberships
+        if is_same and method is None:
             return self
-        components = Components.of(self.graph.adjacency)
-        components.check_count(n_communities)
-        points = self.embeddings @ self.axes
+        components, points = Components.of(self.graph.adjacency), self.embeddings @ self.axes
         model = widened(self.posterior.model, self.labels < self.posterior.n_communities)
-        memberships = take_rung(components, points, self.ladder, model, n_communities, self.seed)
+        if not is_same:
+            if reserved(model):
+                raise ValueError("known labels set this fit's communities; fit again without them")
+            count = requested_count(n_communities, model, components)
+            memberships = take_rung(components, points, self.ladder, model, count, self.seed)
         given = self.graph, components, memberships, model, method or default_method(model)
         _, posterior = infer_gaussians(points, *given, self.seed, progress)
         return replace(self, sparse_memberships=memberships, posterior=posterior)
 
     def predict(self, edges: Any, **options: Any) -> Prediction:
         """Place new nodes from their edges, which come as for `read_graph`. Old nodes stay."""
+        if not self.graph.reading.weighted:
+            options.setdefault("weight", False)
         fitted = self.graph, self.embeddings, self.sparse_memberships, self.posterior.n_communities
         return predict(*fitted, edges, **options)
 

@@ -1,6 +1,7 @@
 """The settings of a graph fit."""
 
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any, Self
 
 from ..embedding.schedule import Schedule
@@ -18,6 +19,15 @@ class Settings(Schedule):
 
     truncation: int | None = None
     rho: float = 1.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.truncation is not None and not (
+            isinstance(self.truncation, Integral) and self.truncation >= 1
+        ):
+            raise ValueError(
+                f"truncation is {self.truncation!r}; give a whole number of at least 1"
+            )
 
     @classmethod
     def paper(cls, **changes: Any) -> Self:

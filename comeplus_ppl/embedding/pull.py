@@ -1,7 +1,5 @@
 """O3: the step that draws each embedding towards its communities."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from ..inference.posterior import Posterior
@@ -24,7 +22,7 @@ def community_pull(posterior: Posterior, beta: float, largest_step: float) -> np
     gradients = posterior.point_gradients()
     rises = np.einsum("ij,ij->i", gradients, gradients) + np.float32(1e-30)
     reaches = np.linalg.norm(memberships @ centres - points, axis=1) / np.sqrt(rises)
-    beyond = replace(posterior, vectors=points + reaches[:, None] * gradients).point_gradients()
+    beyond = posterior.point_gradients(at=points + reaches[:, None] * gradients)
     falls = np.maximum(-np.einsum("ij,ij->i", gradients, beyond), 0)
     steps = np.minimum(reaches * rises / (rises + falls), largest_step)
     return (beta * steps[:, None] * gradients).astype(np.float32)

@@ -31,7 +31,7 @@ class Schedule:
         rounds: Rounds of the closed loop after DeepWalk.
         step_size: The largest gradient step.
         alpha: α, the weight of O2 in each round. At 0 only DeepWalk trains O2.
-        beta: β, the weight of O3.
+        beta: β, the share of a full step on O3 that each round takes.
         smoothing: Lazy random-walk steps that average each embedding with its neighbours'.
     """
 

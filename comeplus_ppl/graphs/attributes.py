@@ -78,7 +78,7 @@ def _numbers(table: NodeTable, column: int) -> np.ndarray | None:
     """Parse a column of numbers. In a file, a few words among numbers are typing errors."""
     cells, name = table.columns[column], table.names[column]
     if table.text and table.text.numeric_share(column) >= 0.75:
-        fix = f"correct it, leave it empty, or pass read_attributes(categorical=[{name!r}])"
+        fix = "correct it, leave it empty, or pass --categorical or read_attributes(categorical=)"
         numbers = table.text.numbers(column, np.nan, fix)
     elif not table.text and all(cell is None or isinstance(cell, Real) for cell in cells):
         numbers = np.array(cells, np.float64)

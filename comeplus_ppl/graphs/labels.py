@@ -32,7 +32,8 @@ def read_labels(source: Any, nodes: Sequence[Hashable], *, column: str | None = 
     if len(choices) != 1:
         raise ValueError(
             f"{table.origin}: it is ambiguous which of {table.names[:20]} holds the labels; keep "
-            "only the nodes and their labels, or name it with read_labels(column=)"
+            "only the nodes and their labels, or name it with --label-column or "
+            "read_labels(column=)"
         )
     labels = Labels(*table.categories(choices[0], len(nodes)))
     if not labels.names:

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..mixture.conjugacy import require_conjugate
 from ..mixture.factors import Factors
+from .limits import require_whole
 from .method import Inference, Problem, follow
 from .moves import advance, improve
 from .sweeps import responsibilities_of, statistics_of
@@ -30,6 +31,11 @@ class CAVI:
     max_iter: int = 1000
     tol: float = 1e-5
     moves: bool = True
+
+    needs_exact_updates = True
+
+    def __post_init__(self) -> None:
+        require_whole(max_iter=self.max_iter)
 
     def run(self, problem: Problem) -> Inference:
         require_conjugate(problem.model, problem.data.rows, problem.truncation, "CAVI")

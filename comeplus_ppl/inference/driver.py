@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ..mixture.conjugacy import require_conjugate
 from ..mixture.model import Model
 from ..mixture.program import as_model
 from ..mixture.relevance import mute_noise
@@ -17,13 +18,15 @@ from .posterior import Posterior
 from .precision import in_float64
 from .start import arrange, reserved
 
+TRUNCATION = 20
+
 
 @in_float64
 def fit_mixture(
     X: Any,
     method: Method | None = None,
     model: Any = None,
-    truncation: int = 20,
+    truncation: int = TRUNCATION,
     seed: int = 0,
     init: Any = None,
     nodes: Sequence[Any] | None = None,
@@ -47,14 +50,31 @@ def fit_mixture(
     if nodes is not None and len(nodes) != len(vectors):
         raise ValueError(f"nodes has {len(nodes)} ids for {len(vectors)} rows; give one a row")
     method = CAVI() if method is None else method
-    if isinstance(method, type) or not hasattr(method, "run"):
-        raise ValueError(f"method is {method!r}; give one such as cp.CAVI() or cp.SVI()")
+    require_method(method)
     model = as_model(model)
     model = (mute_noise(model, vectors) if isinstance(model, Model) else model).scaled_to(vectors)
     data = Data(model.rows(vectors))
     start = _start(model, vectors, int(truncation), init, seed)
     inference = method.run(Problem(model, data, start, seed, progress, init is not None))
     return Posterior(model, vectors, type(method).__name__, inference, nodes)
+
+
+def require_method(method: Any) -> None:
+    if isinstance(method, type) or not hasattr(method, "run"):
+        raise ValueError(f"method is {method!r}; give one such as cp.CAVI() or cp.SVI()")
+
+
+def require_suitable(
+    method: Any, model: Any, sample: np.ndarray, shape: tuple[int, ...], truncation: int
+) -> None:
+    """Make now any refusal that a method would make of data of this shape, like ``sample``."""
+    require_method(method)
+    model = as_model(model).scaled_to(sample)
+    truncation = (model.weights.size if isinstance(model, Model) else None) or truncation
+    if getattr(method, "needs_exact_updates", False):
+        require_conjugate(model, (sample,), truncation, type(method).__name__)
+    if hasattr(method, "lengths"):
+        method.lengths(shape, truncation)
 
 
 def _start(model: Any, vectors: np.ndarray, truncation: int, init: Any, seed: int) -> Any:

@@ -27,6 +27,7 @@ SWAPS = 8
 class Gibbs(Sampler):
     """Exact posterior draws for any conjugate model, at about the cost of a CAVI sweep each."""
 
+    needs_exact_updates = True
     longest = 2000
     instead = "cp.CAVI()"
 

@@ -39,20 +39,20 @@ def _through_features(components: Components, vectors: Array, coefficients: Arra
 
 @in_float64
 def drawn_gradients(
-    model: Any, draws: dict[str, np.ndarray], data: Data, responsibilities: sparse.csr_array
+    target: Any, draws: dict[str, np.ndarray], data: Data, responsibilities: sparse.csr_array
 ) -> np.ndarray:
     """The same for any model, with the expectation taken over draws of its sites."""
     gradients = []
     for part, length in spans(len(data), ROWS):
         shares = pad(responsibilities[part].toarray(), ROWS)
-        gradient = _through_sites(model, draws, data.take(part, ROWS)[0].astype(float), shares)
+        gradient = _through_sites(target, draws, data.take(part, ROWS)[0].astype(float), shares)
         gradients.append(np.asarray(gradient)[:length])
     return np.concatenate(gradients)
 
 
 @jax.jit
-def _through_sites(model: Any, draws: dict[str, Array], vectors: Array, shares: Array) -> Array:
+def _through_sites(target: Any, draws: dict[str, Array], vectors: Array, shares: Array) -> Array:
     def objective(x: Array, draw: dict[str, Array]) -> Array:
-        return (shares * model.log_joint(draw, (x,), shares.shape[1])).sum()
+        return (shares * target.log_joint(draw, (x,))).sum()
 
     return jax.lax.map(unbatched(lambda draw: jax.grad(objective)(vectors, draw)), draws).mean(0)

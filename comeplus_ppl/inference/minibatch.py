@@ -10,6 +10,7 @@ import numpy as np
 from ..mixture.factors import Factors
 from .cavi import CAVI
 from .data import Data
+from .limits import require_whole
 from .method import Inference, Problem, follow
 from .sweeps import local_step, responsibilities_of, sweep
 from .updates import Statistics, elbo, global_step
@@ -37,6 +38,11 @@ class MinibatchCAVI:
     batch_size: int = 16_384
     max_iter: int = 200
     tol: float = 1e-4
+
+    needs_exact_updates = True
+
+    def __post_init__(self) -> None:
+        require_whole(batch_size=self.batch_size, max_iter=self.max_iter)
 
     def run(self, problem: Problem) -> Inference:
         model, data = problem.model, problem.data

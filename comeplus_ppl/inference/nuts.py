@@ -56,7 +56,7 @@ class NUTS(Sampler):
 
     target_accept: float = 0.85
 
-    longest = 500
+    longest = 1000
     instead = "cp.Gibbs() (cp.SVI() if the model is not conjugate)"
 
     def __post_init__(self) -> None:

@@ -13,9 +13,9 @@ from scipy.special import logsumexp, softmax
 from ..mixture.factors import Factors
 from ..mixture.model import Model
 from ..mixture.simulation import simulate
+from ..sparse_rows import row_argmax
 from .data import Data, as_responsibilities, as_vectors, spans
 from .gradients import drawn_gradients, expected_gradients
-from .lapack import unbatched
 from .method import Inference, follow
 from .precision import in_float64
 from .start import arrange, reserved
@@ -89,11 +89,7 @@ class Posterior:
 
     @cached_property
     def _assignments(self) -> np.ndarray:
-        matrix = self.inference.responsibilities.sorted_indices()
-        lengths = np.diff(matrix.indptr)
-        best = np.repeat(np.maximum.reduceat(matrix.data, matrix.indptr[:-1]), lengths)
-        winners = np.flatnonzero(matrix.data == best)
-        return matrix.indices[winners[np.searchsorted(winners, matrix.indptr[:-1])]]
+        return row_argmax(self.inference.responsibilities)
 
     @cached_property
     def components(self) -> np.ndarray:
@@ -188,15 +184,18 @@ class Posterior:
             evaluate = partial(jax.jit(expected_log_joint), self.model, self.q)
         else:
             draws = jax.device_put(self._some_draws(PREDICTIVE_DRAWS))
-            evaluate = partial(_predictive, self.truncation, self.model, draws)
+            evaluate = partial(_predictive, self._target(), draws)
         parts = spans(len(data), CHUNK)
         return np.concatenate([np.asarray(evaluate(data.take(at, CHUNK)))[:n] for at, n in parts])
 
-    def point_gradients(self) -> np.ndarray:
-        """∇_x Σ_k ξ_ik E[log p(x_i | z_i = k)], of shape (N, D): the pull of O3 on each point."""
-        data, given = Data((self.vectors,)), self.inference.responsibilities
+    def point_gradients(self, at: np.ndarray | None = None) -> np.ndarray:
+        """∇_x Σ_k ξ_ik E[log p(x_i | z_i = k)], of shape (N, D): the pull of O3 on each point.
+
+        It is taken at the fitted vectors, or ``at`` other places of the same points.
+        """
+        data, given = Data((self.vectors if at is None else at,)), self.inference.responsibilities
         if self.inference.samples:
-            return drawn_gradients(self.model, self._some_draws(GRADIENT_DRAWS), data, given)
+            return drawn_gradients(self._target(), self._some_draws(GRADIENT_DRAWS), data, given)
         return expected_gradients(self.model, self.q, data, given)
 
     def simulate(self, seed: int = 0) -> dict[str, np.ndarray]:
@@ -205,6 +204,12 @@ class Posterior:
         pick = np.random.default_rng(seed).integers(len(draws["weights"]))
         given = {site: values[pick] for site, values in draws.items()}
         return simulate(self.model, self.vectors, self.truncation, seed, given)
+
+    def _target(self) -> Any:
+        """The model, with a plain function held to the fitted vectors for its priors."""
+        from .target import Target
+
+        return Target.of(self.model, Data(self.model.rows(self.vectors)), self.truncation)
 
     def _some_draws(self, count: int) -> dict[str, np.ndarray]:
         draws = {site: np.concatenate(chains) for site, chains in self.draws(count).items()}
@@ -263,7 +268,7 @@ def _draw(model: Model, q: Factors, keys: jax.Array, names: tuple[str, ...] | No
     return jax.lax.map(one, keys)
 
 
-@partial(jax.jit, static_argnums=0)
-def _predictive(truncation: int, model: Any, draws: dict, rows: tuple) -> jax.Array:
-    each = jax.lax.map(unbatched(lambda draw: model.log_joint(draw, rows, truncation)), draws)
+@jax.jit
+def _predictive(target: Any, draws: dict, rows: tuple) -> jax.Array:
+    each = jax.lax.map(lambda draw: target.log_joint(draw, rows), draws)
     return jax.nn.logsumexp(each, 0) - np.log(len(each))

@@ -36,6 +36,14 @@ def known_labels(model: Any) -> KnownLabels | None:
     return next((block for block in blocks if isinstance(block, KnownLabels)), None)
 
 
+def known_codes(model: Any, n_points: int) -> np.ndarray:
+    """Each point's known label as a number, or −1."""
+    block = known_labels(model)
+    if block is None:
+        return np.full(n_points, -1)
+    return np.nan_to_num(block.values[:, 0], nan=-1).astype(int)
+
+
 def reserved(model: Any) -> int:
     """How many leading components stand for known labels, and so must keep their places."""
     block = known_labels(model)
@@ -45,12 +53,11 @@ def reserved(model: Any) -> int:
 def arrange(model: Any, responsibilities: sparse.csr_array) -> np.ndarray:
     """The order of columns that suits the model: each known label's own, then the largest first."""
     order = np.argsort(-responsibilities.sum(0), kind="stable")
-    block = known_labels(model)
-    if block is None:
+    if not reserved(model):
         return order
     from scipy.optimize import linear_sum_assignment
 
-    labels = np.nan_to_num(block.values[:, 0], nan=-1).astype(int)
-    overlap = (as_responsibilities(labels, block.levels).T @ responsibilities).toarray()
+    labels = known_codes(model, responsibilities.shape[0])
+    overlap = (as_responsibilities(labels, reserved(model)).T @ responsibilities).toarray()
     matched = linear_sum_assignment(overlap, maximize=True)[1]
     return np.concatenate([matched, order[~np.isin(order, matched)]])

@@ -101,16 +101,18 @@ def k_means(vectors: np.ndarray, count: int, rng: np.random.Generator) -> np.nda
     sample = (sample - centre) / scale
     centres = _spread_out(sample, count, rng)
     for _ in range(LLOYD_STEPS):
-        centres = cell_means(sample, _nearest(sample, centres))
+        centres = cell_means(sample, nearest(sample, centres))
     parts = np.array_split(vectors, 1 + len(vectors) // SAMPLE)
-    labels = np.concatenate([_nearest((part - centre) / scale, centres) for part in parts])
+    labels = np.concatenate([nearest((part - centre) / scale, centres) for part in parts])
     return (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
 
 
 def cell_means(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """The mean of the points of each label that occurs."""
-    members = sparse.csr_array((np.ones(len(labels)), (labels, np.arange(len(labels)))))
-    sizes = members.sum(1)
+    members = sparse.csc_array(
+        (np.ones(len(labels), points.dtype), labels, np.arange(len(labels) + 1))
+    )
+    sizes = np.bincount(labels).astype(points.dtype)
     return (members @ points)[sizes > 0] / sizes[sizes > 0, None]
 
 
@@ -123,5 +125,10 @@ def _spread_out(sample: np.ndarray, count: int, rng: np.random.Generator) -> np.
     return np.array(centres)
 
 
-def _nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    return ((centres**2).sum(1) / 2 - points @ centres.T).argmin(1)
+def nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """The closest centre to each point, found in blocks that stay in the cache."""
+    rows = max(2**18 // len(centres), 64)
+    lifted = np.vstack([centres.T, -0.5 * np.einsum("ij,ij->i", centres, centres)])
+    points = np.pad(points, ((0, 0), (0, 1)), constant_values=1)
+    blocks = (points[start : start + rows] for start in range(0, len(points), rows))
+    return np.concatenate([(block @ lifted).argmax(axis=1) for block in blocks])

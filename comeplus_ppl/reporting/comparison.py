@@ -3,8 +3,7 @@
 import html
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
-from inspect import signature
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,10 +11,9 @@ import pandas as pd
 
 from ..inference.anchoring import anchored
 from ..inference.cavi import CAVI
-from ..inference.chains import Sampler
 from ..inference.data import as_vectors
 from ..inference.diagnostics import mixing
-from ..inference.driver import fit_mixture
+from ..inference.driver import TRUNCATION, fit_mixture, require_method, require_suitable
 from ..inference.gibbs import Gibbs
 from ..inference.limits import Unsuitable
 from ..inference.method import Method
@@ -23,9 +21,6 @@ from ..inference.nuts import NUTS
 from ..inference.posterior import Posterior
 from ..inference.replicates import log_importance_ratios
 from ..inference.svi import SVI
-from ..mixture.conjugacy import require_conjugate
-from ..mixture.model import Model
-from ..mixture.program import as_model
 from .arviz_versions import loo, pareto_k
 
 if TYPE_CHECKING:
@@ -123,15 +118,16 @@ def compare(
 
     options = {"model": model, "truncation": truncation, "init": init}
     options = {name: value for name, value in options.items() if value is not None}
-    everything: list[Method] = [CAVI(), SVI(), Gibbs(), NUTS()]
+    chosen = _named([CAVI(), SVI(), Gibbs(), NUTS()] if methods is None else methods)
     if not isinstance(X, pd.DataFrame) and hasattr(X, "posterior"):
-        fitted, everything[0] = X.posterior, CAVI(moves=False)  # the graph has settled K
+        fitted = X.posterior
+        # The graph has settled K.
+        chosen |= {n: replace(m, moves=False) for n, m in chosen.items() if isinstance(m, CAVI)}
         own = {"model": fitted.model, "truncation": fitted.n_communities, "init": fitted.labels}
         X, options = fitted.vectors, own | options | {"nodes": fitted.nodes}
         if init is None:
             options["model"] = anchored(options["model"], fitted.sparse_memberships)
     vectors, left_out = as_vectors(X), {}
-    chosen = _named(everything if methods is None else methods)
     for name, method in chosen.items():
         if reason := _objection(method, vectors, options):
             if methods is not None:
@@ -160,8 +156,10 @@ def compare(
 
 def _named(methods: Sequence[Method]) -> dict[str, Method]:
     """Each method under the name of its class, numbered if it comes more than once."""
-    if not isinstance(methods, Sequence) or not methods or not all(map(_is_method, methods)):
+    if not isinstance(methods, Sequence) or not methods:
         raise ValueError(f"methods is {methods!r}; give a list such as [cp.CAVI(), cp.Gibbs()]")
+    for method in methods:
+        require_method(method)
     kinds = [type(method).__name__ for method in methods]
     return {
         f"{kind} {kinds[: i + 1].count(kind)}" if kinds.count(kind) > 1 else kind: method
@@ -169,22 +167,11 @@ def _named(methods: Sequence[Method]) -> dict[str, Method]:
     }
 
 
-def _is_method(method: Any) -> bool:
-    return hasattr(method, "run") and not isinstance(method, type)
-
-
 def _objection(method: Method, vectors: np.ndarray, options: dict[str, Any]) -> str | None:
     """Why a method would refuse, found before any method has run."""
-    model = as_model(options.get("model")).scaled_to(vectors)
-    fixed = model.weights.size if isinstance(model, Model) else None
-    truncation = fixed or options.get(
-        "truncation", signature(fit_mixture).parameters["truncation"].default
-    )
+    truncation = options.get("truncation", TRUNCATION)
     try:
-        if isinstance(method, CAVI | Gibbs):
-            require_conjugate(model, (vectors,), truncation, type(method).__name__)
-        if isinstance(method, Sampler):
-            method.lengths(vectors.shape, truncation)
+        require_suitable(method, options.get("model"), vectors, vectors.shape, truncation)
     except ValueError as refusal:
         return str(refusal)
     return None

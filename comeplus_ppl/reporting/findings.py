@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..communities.result import Fit
-from ..communities.sparse import row_max
+from ..inference.start import reserved
+from ..sparse_rows import row_max
 from .results import Result, posterior_of
 
 SURE = 0.9
@@ -114,7 +115,8 @@ def _ladder(fit: Fit) -> Finding:
         text = f"from {counts[0]:,} communities down to {counts[-1]:,}"
     if len(counts) > 1 or not _as_chosen(fit):
         text += f"; the graph favours {fit.ladder.default:,}"
-        text += ", and fit.at(K) or --communities K takes another"
+        if not reserved(fit.posterior.model):
+            text += ", and fit.at(K) or --communities K takes another"
     return Finding("Ladder", text)
 
 

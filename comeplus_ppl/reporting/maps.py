@@ -7,7 +7,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ..communities.result import Fit
-from ..communities.sparse import each_entry
+from ..sparse_rows import each_entry
 from .findings import counted
 from .packing import MOST_FREE, disc_radii, evened, in_discs, in_rings, relaxed, separated
 from .results import Clouds, Result, clouds_of, once_for_each, posterior_of, squared_distances, thin

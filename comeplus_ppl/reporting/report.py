@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from ..communities.result import Fit
-from ..communities.sparse import each_entry, row_argmax, row_max, with_data
 from ..files import replacing
+from ..sparse_rows import each_entry, row_argmax, row_max, with_data
 from .charts import Chart, elbo_chart, ladder_chart, weights_chart
 from .findings import headline, noun_for
 from .maps import Map, colours_of, embedding_map, graph_map, strength

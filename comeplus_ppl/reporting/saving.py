@@ -16,12 +16,12 @@ from scipy.sparse import csr_array
 from ..communities.ladder import Ladder, Rung
 from ..communities.result import Fit
 from ..communities.settings import Settings
-from ..communities.sparse import row_argmax
 from ..files import replacing
 from ..graphs.files import blame
 from ..graphs.graph import Graph, Reading
 from ..inference.posterior import Posterior
 from ..inference.storage import Arrays, from_arrays, to_arrays
+from ..sparse_rows import row_argmax
 
 FORMAT, VERSION = "comeplus", 1
 DESCRIPTION, NODES = "description.json", "nodes.json"

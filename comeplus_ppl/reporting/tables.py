@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from ..communities.result import Fit
-from ..communities.sparse import each_entry, row_max, row_sums, with_data
+from ..sparse_rows import each_entry, row_max, row_sums, with_data
 from .results import Result, clouds_of, once_for_each, ranks_within, squared_distances
 
 COVERAGE = 0.9

@@ -12,8 +12,8 @@ from scipy.sparse import triu
 
 from ..communities.prediction import Prediction
 from ..communities.result import Fit
-from ..communities.sparse import row_max
 from ..files import replacing
+from ..sparse_rows import row_max
 from .maps import colours_of, graph_map
 from .results import CHUNK, Result
 from .tables import communities_of

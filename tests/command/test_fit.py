@@ -57,11 +57,15 @@ def test_the_example_prints_its_summary(run, tmp_path):
     assert printed.err == ""
 
 
-def test_flags_reach_the_fit(run, calls, tmp_path):
+def test_flags_reach_the_fit(run, calls, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("l.csv").write_text("node,team,site\na,x,p\nc,y,p\n")
+    Path("a.csv").write_text("node,ward\na,1\nb,2\nc,7\n")
     (tmp_path / "g.csv").write_text("when|to|from|n\n9|a|b|2\n8|b|c|5\n")
     flags = (
         "--dimensions 16 --walk-length 20 --num-walks 4 --window-size 3 --preset paper --seed 5 "
         "--method gibbs --covariance tied --communities 2 --labels l.csv --attributes a.csv "
+        "--label-column team --categorical ward "
         "--delimiter | --columns from,to --weight n --header --format edgelist --quiet"
     )
     checkpoint = tmp_path / "out" / "checkpoint"
@@ -71,13 +75,13 @@ def test_flags_reach_the_fit(run, calls, tmp_path):
     graph, model = call.pop("graph"), call.pop("model")
     assert (graph.nodes, graph.adjacency.sum()) == (["b", "a", "c"], 14)
     assert type(model.components) is cp.TiedGaussian
+    assert call.pop("labels").codes.tolist() == [-1, 0, 1]
+    assert call.pop("attributes").categorical_names == ["ward"]
     assert call == {
         "settings": cp.Settings.paper(dimensions=16, walk_length=20, num_walks=4, window_size=3),
         "seed": 5,
         "method": cp.Gibbs(),
         "n_communities": 2,
-        "labels": Path("l.csv"),
-        "attributes": Path("a.csv"),
         "checkpoint": checkpoint,
         "progress": False,
     }

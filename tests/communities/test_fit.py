@@ -154,9 +154,13 @@ def test_overlapping_communities_follow_the_threshold(hard):
         ({"n_communities": 99}, "from 2 to 6"),
         ({"seed": -1}, "seed is -1"),
         ({"n_communities": 3, "model": cp.Model(weights=cp.Dirichlet(2))}, "the model has 2"),
+        ({"n_communities": 3, "labels": {0: "a", 3: "b"}}, "beside 2 known labels"),
+        ({"method": "gibbs"}, "give one such as cp.CAVI"),
+        ({"method": cp.NUTS(draws=10**7)}, "NUTS would take about"),
     ],
 )
-def test_an_impossible_request_names_its_cause(options, message):
+def test_an_impossible_request_is_refused_before_training(options, message, monkeypatch):
+    monkeypatch.delattr("comeplus_ppl.communities.fitting.Trainer")
     with pytest.raises(ValueError, match=message):
         cp.fit([(0, 1), (1, 2), (3, 4), (4, 5)], **options)
 

@@ -68,6 +68,19 @@ def test_known_labels_name_the_communities():
     np.testing.assert_allclose(fit.confidence[list(known)], 1)
 
 
+def test_two_labels_in_a_small_component_do_not_merge_their_classes():
+    graph = nx.disjoint_union(nx.ring_of_cliques(4, 60), nx.path_graph(2))
+    fit = cp.fit(graph, labels={0: "a", 120: "b", 240: "a", 241: "b"}, n_communities=2)
+    assert fit.n_communities == 2
+    assert fit.labels[0] == fit.labels[240] != fit.labels[120] == fit.labels[241]
+
+
+def test_a_sampler_stays_on_the_communities_of_a_small_graph(club):
+    sampled = club.at(2, method=cp.Gibbs(chains=2, draws=100))
+    np.testing.assert_array_equal(sampled.memberships, club.memberships)
+    np.testing.assert_allclose(sampled.posterior.means, club.posterior.means, atol=0.3)
+
+
 def test_known_labels_help_the_other_nodes(hard):
     graph, truth, plain = hard
     given = np.arange(len(truth)) % 5 == 0

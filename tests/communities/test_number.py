@@ -73,9 +73,12 @@ def test_confidence_means_what_it_says(hard):
 
 
 def test_confidence_holds_when_every_node_keeps_the_same_share_inside():
-    inside = nx.disjoint_union_all(nx.random_regular_graph(4, 200, seed=s) for s in range(10))
-    graph = nx.compose(inside, nx.random_regular_graph(4, 2000, seed=0))
-    check_confidence(np.arange(2000) // 200, cp.fit(graph))
+    rng, truth = np.random.default_rng(0), np.arange(2000) // 200
+    ends = np.arange(2000).repeat(2 * rng.choice([1, 1, 1, 2, 2, 4, 7], 2000))
+    inside = [rng.permutation(ends[truth[ends] == group]) for group in range(10)]
+    graph = nx.empty_graph(2000)
+    graph.add_edges_from(np.concatenate([*inside, rng.permutation(ends)]).reshape(-1, 2).tolist())
+    check_confidence(truth, cp.fit(graph))
 
 
 def test_o3_sharpens_the_embedding_but_not_the_beliefs(hard):

@@ -72,3 +72,16 @@ def test_a_site_that_would_be_mistaken_for_a_summary_is_refused(clusters):
 
     with pytest.raises(ValueError, match=r"site 'means' has shape.*rename"):
         cp.fit_mixture(clusters[0], cp.NUTS(), model, 3, init=clusters[1])
+
+
+def test_new_rows_do_not_rescale_a_functions_priors(clusters):
+    def standardised(X, truncation):
+        offsets = numpyro.sample("offsets", dist.Normal().expand([truncation, 2]).to_event(2))
+        components = dist.Normal(np.mean(X, 0) + np.std(X, 0) * offsets, 1).to_event(1)
+        numpyro.sample("x", cp.Mixture(jnp.full(truncation, -np.log(3)), components), obs=X)
+
+    X, labels = clusters
+    posterior = cp.fit_mixture(X, cp.SVI(), standardised, 3, init=labels)
+    assert [posterior.predict(X[[row]])[0] for row in (0, 60, 110)] == [0, 1, 2]
+    expected = posterior.means[labels] - X
+    np.testing.assert_allclose(posterior.point_gradients(), expected, atol=0.2)
