@@ -110,7 +110,7 @@ def model(target: Target, anchor: Guide, batch: Batch, conjugate: bool) -> None:
 
 
 def _current(anchor: Guide) -> Guide:
-    return anchor.shifted(numpyro.param("offsets", jax.tree.map(jnp.zeros_like, anchor)))
+    return anchor.shifted(numpyro.param("_guide_offsets", jax.tree.map(jnp.zeros_like, anchor)))
 
 
 def _sample_free(q: Guide) -> Values:

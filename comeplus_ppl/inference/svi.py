@@ -149,7 +149,7 @@ def _round(
     def step(carry: Any, inputs: Any) -> Any:
         (state, mean), (batch, weight) = carry, inputs
         state, loss = svi.stable_update(state, target, anchor, batch, conjugate)
-        offsets = svi.get_params(state)["offsets"]
+        offsets = svi.get_params(state)["_guide_offsets"]
         return (state, jax.tree.map(lambda m, x: m + weight * x, mean, offsets)), loss
 
     first = jax.tree.map(lambda leaf: leaf[0], batches)

@@ -38,7 +38,7 @@ def test_svis_gradient_is_unbiased_and_quiet():
         batch = guide.Batch((jax.random.choice(first, X, (15,), replace=False),), 2.0)
         programs = guide.model, guide.guide
         return -guide.Loss().loss(
-            second, {"offsets": offsets}, *programs, target, anchor, batch, True
+            second, {"_guide_offsets": offsets}, *programs, target, anchor, batch, True
         )
 
     def exact(offsets, statistics):
