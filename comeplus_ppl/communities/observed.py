@@ -18,6 +18,8 @@ from ..mixture.conjugacy import is_conjugate
 from ..mixture.model import Model
 from ..mixture.observations import KnownLabels
 from ..mixture.observations import attributes as attribute_blocks
+from ..mixture.relevance import without_noise
+from ..sparse_rows import row_argmax
 from .gaussians import padded, restricted
 
 BEST_FEW = 32
@@ -65,11 +67,9 @@ def attribute_support(model: Any, nodes: np.ndarray, memberships: csr_array) -> 
     ]
     if not blocks:
         return None
-    mixture, count = (
-        Model(components=blocks[0], observations=tuple(blocks[1:])),
-        memberships.shape[1],
-    )
-    data = Data(tuple(np.asarray(block.values, float) for block in blocks))
+    mixture = Model(components=blocks[0], observations=tuple(blocks[1:]))
+    labels, count = row_argmax(memberships), memberships.shape[1]
+    data = Data(tuple(without_noise(block, labels) for block in blocks))
     q, _ = global_step(mixture, statistics_of(mixture, data, memberships, padded(count)))
     ratios = []
     for rows, length in spans(len(data), CHUNK):
