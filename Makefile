@@ -8,7 +8,7 @@ demo: $(VENV)/installed
 	$(BIN)/comeplus fit --example les-miserables --out out
 
 test: $(VENV)/installed
-	$(BIN)/pytest -q -n 2 --dist loadfile
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .

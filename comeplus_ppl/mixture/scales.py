@@ -14,6 +14,10 @@ LLOYD_STEPS = 10
 CELLS = 20
 """The most k-means cells whose pooled covariance stands for that of one component."""
 
+FEW = 4
+"""So few cells are whole clusters and not pieces. In fewer dimensions than this, a component is
+cheap and the exact posterior cuts such clusters up, unless the prior's deviations are doubled."""
+
 SHRINKAGE = 0.03
 
 
@@ -66,9 +70,12 @@ def flat_variances(rows: np.ndarray) -> np.ndarray:
 def _cell_residuals(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Residuals scaled so that their squares sum to the pooled part, and the spherical part."""
     sample = rows[:: 1 + len(rows) // SAMPLE]
-    cells = k_means(sample, _cell_count(sample), np.random.default_rng(0))
+    count = _cell_count(sample)
+    cells = k_means(sample, count, np.random.default_rng(0))
     centres, variances = cell_means(sample, cells), column_variances(sample)
     residuals = (sample - centres[cells]) / max(len(sample) - len(centres), 1) ** 0.5
+    if count <= FEW and sample.shape[1] < FEW:
+        residuals *= 2
     share = max(np.mean((residuals**2).sum(0) / variances), 1e-3)
     return residuals * (1 - SHRINKAGE) ** 0.5, SHRINKAGE * share * variances
 

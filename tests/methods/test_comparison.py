@@ -110,7 +110,7 @@ def test_the_limits_admit_graphs_of_the_promised_sizes():
         (lambda: cp.Gibbs(draws=2), "draws"),
         (lambda: cp.NUTS(warmup=-1), "warmup"),
         (lambda: cp.NUTS(target_accept=1), "target_accept"),
-        (lambda: cp.compare(np.eye(3), ["cavi"]), "give a list such as"),
+        (lambda: cp.compare(np.eye(3), ["cavi"]), "method is 'cavi'; give one such as"),
         (lambda: cp.compare(np.eye(3), []), "give a list such as"),
     ],
 )
