@@ -12,10 +12,10 @@ from .clustering import groups_after, reassign
 from .components import Components
 from .edges import Edges
 from .observed import attribute_support, seeded
-from .propagation import propagate
+from .propagation import Effort, propagate
 from .regularity import sharpened
 
-ROUNDS = 25
+EFFORT = Effort(25)
 CERTAIN = np.float32(1e4)
 """The support, in nats, that a known label gives its community."""
 
@@ -81,7 +81,7 @@ def _refine(
     # A community that the edges would dissolve holds its members ever harder, until it stays.
     for _ in range(20):
         bonus = with_data(indicator(start), np.where(known >= 0, CERTAIN, loyalty[start]))
-        beliefs = propagate(edges, start, ROUNDS, bonus if support is None else bonus + support)
+        beliefs = propagate(edges, start, EFFORT, bonus if support is None else bonus + support)
         memberships = completed(sharpened(edges, beliefs), alternatives)
         lost = np.bincount(row_argmax(memberships), minlength=len(loyalty)) == 0
         if not lost.any():

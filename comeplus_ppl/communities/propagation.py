@@ -20,12 +20,22 @@ from ..threads import in_threads
 from .edges import Band, Edges
 from .planted import Rates
 
-SMALLEST_MESSAGE = 0.04
-"""A belief below this is left out of the messages."""
-
 SETTLED = 0.015
 """Propagation stops when a node's beliefs change by less than this on average over two rounds.
 (A few pairs of nodes swap their beliefs in every round, for ever.)"""
+
+
+class Effort(NamedTuple):
+    """How far propagation goes.
+
+    Attributes:
+        rounds: The most rounds to run.
+        smallest: A belief below this is left out of the messages. That understates the evidence
+            for many faint communities, but bounds the length of a message.
+    """
+
+    rounds: int
+    smallest: float = 0.04
 
 
 class Beliefs(NamedTuple):
@@ -60,14 +70,14 @@ class _Reply(NamedTuple):
 
 
 def propagate(
-    edges: Edges, labels: np.ndarray, rounds: int, support: csr_array | None = None
+    edges: Edges, labels: np.ndarray, effort: Effort, support: csr_array | None = None
 ) -> Beliefs:
-    """Refine a partition for at most ``rounds`` rounds, or until the beliefs settle.
+    """Refine a partition until the beliefs settle, or the effort is spent.
 
     Args:
         edges: The graph.
         labels: (nodes,) the starting partition, with every label in use.
-        rounds: The most rounds to run.
+        effort: The limits.
         support: (nodes, communities) non-negative log likelihood ratios from other sources.
     """
     rates = Rates.of(Quotient.of(edges.adjacency, labels))
@@ -75,8 +85,10 @@ def propagate(
     messages = beliefs[each_entry(np.arange(len(labels), dtype=np.int32), edges.adjacency)]
     # A trace of support for the starting label, so that every node names some community.
     support = beliefs * np.float32(1e-6) + (0 if support is None else support)
-    for remaining in reversed(range(rounds)):
-        replies = in_threads(partial(_reply, messages, rates, support), edges.bands)
+    for remaining in reversed(range(effort.rounds)):
+        replies = in_threads(
+            partial(_reply, messages, rates, support, effort.smallest), edges.bands
+        )
         earlier, previous = previous, beliefs
         beliefs = _stack([reply.probabilities for reply in replies])
         inside, volumes, sizes = np.sum([reply.counts for reply in replies], axis=0)
@@ -95,13 +107,15 @@ def propagate(
     return Beliefs(beliefs, messages, counted, log_evidence + counted.simple_graph_term())
 
 
-def _reply(messages: csr_array, rates: Rates, support: csr_array, band: Band) -> _Reply:
+def _reply(
+    messages: csr_array, rates: Rates, support: csr_array, smallest: float, band: Band
+) -> _Reply:
     gains = edge_gains(messages[band.reverse], band.counts, rates)
     votes = band.collect @ with_data(gains, np.log1p(gains.data)) + support[band.nodes]
     beliefs, log_normalisers = node_beliefs(votes, band.degrees, rates)
 
     # The message back along an edge is the belief without the part that is due to that edge.
-    strong = thinned(beliefs, SMALLEST_MESSAGE)
+    strong = thinned(beliefs, smallest)
     at_edges = strong[band.owners]
     due = at_edges.multiply(with_data(gains, gains.data / (1 + gains.data)))
     cavities = at_edges - due

@@ -6,6 +6,7 @@ with the greatest evidence wins. One community competes too, which is how "no co
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from math import isclose, lgamma
 
 import numpy as np
@@ -16,9 +17,9 @@ from ..graphs.scores import Quotient, renumber
 from .clustering import agglomerate, fragments, groups_after, halves, reassign
 from .edges import Edges
 from .planted import Rates
-from .propagation import propagate
+from .propagation import Effort, propagate
 
-ROUNDS = 5
+QUICK = Effort(5)
 MOST_COMMUNITIES = 8192
 
 
@@ -45,14 +46,13 @@ def finest_partition(
 ) -> np.ndarray:
     """Find the labels with the greatest penalised evidence."""
     with tqdm(desc="Communities", leave=False, disable=None if progress else True) as bar:
-        search = _Search(edges, points, rng, bar.update)
         whole = Candidate(0.0, np.zeros(len(points), int))
         if len(points) < 6:
             return whole.labels
+        search = _Search(edges, points, rng, bar.update)
         best = search.by_splitting(search.by_scale(whole))
-        if best.count > 1 and best.is_faint:  # then it counts only once the beliefs have settled
-            settled = search.settle(best.labels, 6 * ROUNDS)
-            best = max(whole, search.merge(best.labels), settled, key=_score)
+        if best.count > 1 and best.is_faint:
+            best = search.patiently(best, whole)
         return best.labels
 
 
@@ -67,14 +67,23 @@ class _Search:
     rng: np.random.Generator
     tick: Callable[[], object]
 
+    @cached_property
+    def tree(self) -> tuple[np.ndarray, np.ndarray]:
+        """Small clusters of the points, and the order in which Ward's rule merges them."""
+        pieces = fragments(self.points, self.rng)
+        return pieces, agglomerate(self.points, pieces)[0]
+
+    def proposal(self, count: int) -> np.ndarray:
+        """The embedding's partition into ``count`` clusters, or its finest."""
+        pieces, merges = self.tree
+        groups = groups_after(merges[: max(len(merges) + 1 - count, 0)], len(merges) + 1)
+        return reassign(self.points, groups[pieces], 2)
+
     def by_scale(self, best: Candidate) -> Candidate:
         """Start from ever coarser proposals, until two agree or they are coarser than the best."""
-        pieces = fragments(self.points, self.rng)
-        count = n_pieces = int(pieces.max()) + 1
-        merges, _ = agglomerate(self.points, pieces)
+        count = len(self.tree[1]) + 1
         while count > best.count:
-            groups = groups_after(merges[: n_pieces - count], n_pieces)
-            labels = reassign(self.points, groups[pieces], 2)
+            labels = self.proposal(count)
             merged = self.merge(labels)
             found = self.settle(merged.labels if self.can_hurry(merged) else labels)
             found = max(found, merged, key=_score)
@@ -83,7 +92,18 @@ class _Search:
             count = 0 if agrees or count == 2 else max(count // 3, 2)
         return best
 
-    def by_splitting(self, best: Candidate) -> Candidate:
+    def patiently(self, faint: Candidate, whole: Candidate) -> Candidate:
+        """Search again with long runs and, where memory allows, with longer messages.
+
+        Faint communities count only once the beliefs settle, and a quick run lumps the faintest.
+        """
+        effort = Effort(30, np.clip(self.edges.adjacency.nnz / 1e8, 0.01, QUICK.smallest))
+        best = max(whole, self.merge(faint.labels), self.settle(faint.labels, effort), key=_score)
+        if best.count > 1:
+            best = max(best, self.settle(self.proposal(3 * best.count), effort), key=_score)
+        return self.by_splitting(best, effort)
+
+    def by_splitting(self, best: Candidate, effort: Effort = QUICK) -> Candidate:
         """Halve the communities: that parts those that shared a proposal, and lets K grow.
 
         Halves that stand on their own are tried first. Failing those, all halves are tried, since
@@ -94,7 +114,7 @@ class _Search:
             standing = self.merge(split)
             if standing.count <= best.count and self.can_hurry(best):
                 break
-            found = self.settle(standing.labels if standing.count > best.count else split)
+            found = self.settle(standing.labels if standing.count > best.count else split, effort)
             previous, best = best, max(best, standing, found, key=_score)
             if best.count <= previous.count * (1.2 if self.can_hurry(best) else 1):
                 break
@@ -113,11 +133,11 @@ class _Search:
         score = Rates.of(quotient).log_likelihood() - _penalty(groups.max() + 1, len(labels))
         return Candidate(score, groups[labels], quotient.inside.sum() / quotient.volumes.sum())
 
-    def settle(self, labels: np.ndarray, rounds: int = ROUNDS) -> Candidate:
+    def settle(self, labels: np.ndarray, effort: Effort = QUICK) -> Candidate:
         """Alternate belief propagation with merges, and score the result."""
         for _ in range(3):
             self.tick()
-            beliefs = propagate(self.edges, labels, rounds)
+            beliefs = propagate(self.edges, labels, effort)
             refined = renumber(beliefs.labels)
             merged = self.merge(refined)
             if merged.count == 1:

@@ -14,11 +14,11 @@ from comeplus_ppl.communities import propagation
 from comeplus_ppl.communities.clustering import agglomerate, groups_after
 from comeplus_ppl.communities.edges import Edges
 from comeplus_ppl.communities.planted import Rates
+from comeplus_ppl.communities.propagation import Effort, propagate
 from comeplus_ppl.graphs.scores import Quotient
 
 
-def test_messages_give_the_exact_marginals_on_a_tree(monkeypatch):
-    monkeypatch.setattr(propagation, "SMALLEST_MESSAGE", 0)
+def test_messages_give_the_exact_marginals_on_a_tree():
     rng = np.random.default_rng(0)
     adjacency = nx.to_scipy_sparse_array(nx.random_labeled_tree(8, seed=0), dtype=float)
     adjacency = adjacency.multiply((noise := rng.uniform(1, 5, (8, 8))) + noise.T).tocsr()
@@ -29,7 +29,7 @@ def test_messages_give_the_exact_marginals_on_a_tree(monkeypatch):
 
     messages = csr_array(np.full((adjacency.nnz, 3), 1 / 3, np.float32))
     for _ in range(8):
-        reply = propagation._reply(messages, rates, csr_array(support), band)
+        reply = propagation._reply(messages, rates, csr_array(support), 0, band)
         messages = reply.messages
 
     states = np.array(list(product(range(3), repeat=8)))
@@ -50,7 +50,7 @@ def test_the_evidence_of_a_certain_partition_is_its_likelihood(planted):
     graph, truth = planted(4, 300, 30, 3)
     edges = Edges.of(nx.to_scipy_sparse_array(graph, dtype=float))
     likelihood = Rates.of(Quotient.of(edges.adjacency, truth)).log_likelihood()
-    assert propagation.propagate(edges, truth, 10).log_evidence == pytest.approx(likelihood, 1e-3)
+    assert propagate(edges, truth, Effort(10)).log_evidence == pytest.approx(likelihood, 1e-3)
 
 
 def test_bands_change_no_belief(planted):
@@ -60,8 +60,8 @@ def test_bands_change_no_belief(planted):
     edges, shuffled = Edges.of(adjacency), Edges.of(adjacency[order][:, order].sorted_indices())
     assert len(edges.bands) > 1
 
-    first = propagation.propagate(edges, truth, 4).probabilities.toarray()
-    second = propagation.propagate(shuffled, truth[order], 4).probabilities.toarray()
+    first = propagate(edges, truth, Effort(4)).probabilities.toarray()
+    second = propagate(shuffled, truth[order], Effort(4)).probabilities.toarray()
     assert np.abs(first[order] - second).mean() < 1e-5
 
 
