@@ -9,7 +9,7 @@ normaliser. The cost follows the edges and the uncertainty, not the number of co
 """
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
@@ -21,8 +21,7 @@ from .edges import Band, Edges
 from .planted import Rates
 
 SETTLED = 0.015
-"""Propagation stops when a node's beliefs change by less than this on average over two rounds.
-(A few pairs of nodes swap their beliefs in every round, for ever.)"""
+"""Propagation stops when a node's beliefs change by less than this on average in a round."""
 
 
 class Effort(NamedTuple):
@@ -81,30 +80,40 @@ def propagate(
         support: (nodes, communities) non-negative log likelihood ratios from other sources.
     """
     rates = Rates.of(Quotient.of(edges.adjacency, labels))
-    previous = beliefs = indicator(labels) * np.float32(0.9)
-    messages = beliefs[each_entry(np.arange(len(labels), dtype=np.int32), edges.adjacency)]
+    beliefs = indicator(labels) * np.float32(0.9)
+    sent = [beliefs[band.nodes.start + band.owners] for band in edges.bands]
     # A trace of support for the starting label, so that every node names some community.
     support = beliefs * np.float32(1e-6) + (0 if support is None else support)
-    for remaining in reversed(range(effort.rounds)):
-        replies = in_threads(
-            partial(_reply, messages, rates, support, effort.smallest), edges.bands
-        )
-        earlier, previous = previous, beliefs
-        beliefs = _stack([reply.probabilities for reply in replies])
-        inside, volumes, sizes = np.sum([reply.counts for reply in replies], axis=0)
-        # An inside edge was counted with one end's new belief and the other's old one. Without
-        # this correction a growing community seems to thin out, and dense graphs oscillate.
-        inside *= volumes / np.maximum(rates.volumes, 1e-9)
-        counted = Rates(np.minimum(inside, volumes), volumes, sizes)
-        if remaining == 0 or np.abs((beliefs - earlier).data).sum() < SETTLED * len(labels):
+    for _ in range(effort.rounds - 1):
+        # Half the bands answer at a time. If all did at once, the two sides of a bipartite graph
+        # would never hear each other's present beliefs, and could settle on opposite ones.
+        replies: list[Any] = [None] * len(sent)
+        for turn in (slice(0, None, 2), slice(1, None, 2)):
+            answer = partial(_reply, _stack(sent), rates, support, effort.smallest)
+            replies[turn] = in_threads(answer, edges.bands[turn])
+            sent[turn] = [reply.messages for reply in replies[turn]]
+        previous, (beliefs, rates) = beliefs, _gathered(replies, rates)
+        if np.abs((beliefs - previous).data).sum() < SETTLED * len(labels):
             break
-        messages, rates = _stack([reply.messages for reply in replies]), counted
-        replies.clear()
 
+    messages = _stack(sent)
+    del sent, replies, answer
+    replies = in_threads(partial(_reply, messages, rates, support, effort.smallest), edges.bands)
+    beliefs, counted = _gathered(replies, rates)
     at_nodes = sum(reply.log_normaliser for reply in replies)
     at_edges = sum(in_threads(partial(_log_edge_normaliser, messages, rates), edges.bands))
     log_evidence = at_nodes - at_edges / 2 + _absent_edges(rates, counted)
     return Beliefs(beliefs, messages, counted, log_evidence + counted.simple_graph_term())
+
+
+def _gathered(replies: list[_Reply], rates: Rates) -> tuple[csr_array, Rates]:
+    """All the bands' beliefs, and the rates that they imply."""
+    inside, volumes, sizes = np.sum([reply.counts for reply in replies], axis=0)
+    # An inside edge was counted with one end's new belief and the other's old one. Without this
+    # correction a growing community seems to thin out, and dense graphs oscillate.
+    inside *= volumes / np.maximum(rates.volumes, 1e-9)
+    beliefs = _stack([reply.probabilities for reply in replies])
+    return beliefs, Rates(np.minimum(inside, volumes), volumes, sizes)
 
 
 def _reply(

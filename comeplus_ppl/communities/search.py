@@ -5,7 +5,7 @@ with the greatest evidence wins. One community competes too, which is how "no co
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import isclose, lgamma
 
@@ -19,7 +19,7 @@ from .edges import Edges
 from .planted import Rates
 from .propagation import Effort, propagate
 
-QUICK = Effort(5)
+QUICK = Effort(4)
 MOST_COMMUNITIES = 8192
 
 
@@ -80,7 +80,7 @@ class _Search:
         return reassign(self.points, groups[pieces], 2)
 
     def by_scale(self, best: Candidate) -> Candidate:
-        """Start from ever coarser proposals, until two agree or they are coarser than the best."""
+        """Start from ever coarser proposals, until the evidence levels off or they pass the best."""
         count = len(self.tree[1]) + 1
         while count > best.count:
             labels = self.proposal(count)
@@ -88,8 +88,9 @@ class _Search:
             found = self.settle(merged.labels if self.can_hurry(merged) else labels)
             found = max(found, merged, key=_score)
             agrees = best.count > 1 and isclose(found.score, best.score, rel_tol=0.01)
+            peaked = found.score < best.score and self.is_ample(best)
             best = max(best, found, key=_score)
-            count = 0 if agrees or count == 2 else max(count // 3, 2)
+            count = 0 if agrees or peaked or count == 2 else max(count // 3, 2)
         return best
 
     def patiently(self, faint: Candidate, whole: Candidate) -> Candidate:
@@ -120,10 +121,13 @@ class _Search:
                 break
         return best
 
+    def is_ample(self, candidate: Candidate) -> bool:
+        """Whether propagation is worth sparing, and the evidence is strong enough to spare some."""
+        return self.edges.adjacency.nnz > 50_000 and not candidate.is_faint
+
     def can_hurry(self, candidate: Candidate) -> bool:
-        """Whether propagation is worth sparing, and hard labels are clear enough to do without."""
-        is_large = self.edges.adjacency.nnz > 50_000
-        return is_large and candidate.inside > 0.6 and not candidate.is_faint
+        """Whether hard labels are clear enough, too, to stand in for the beliefs."""
+        return self.is_ample(candidate) and candidate.inside > 0.6
 
     def merge(self, labels: np.ndarray) -> Candidate:
         """Make the merges that pay. The likelihood of hard labels is a floor under the evidence."""
@@ -142,11 +146,12 @@ class _Search:
             merged = self.merge(refined)
             if merged.count == 1:
                 return merged
-            if merged.count > refined.max():
+            score = beliefs.log_evidence - _penalty(refined.max() + 1, len(labels))
+            found, labels = Candidate(score, refined, merged.inside), merged.labels
+            if merged.count >= found.count * (0.9 if self.is_ample(found) else 1):
+                found = replace(found, labels=labels)
                 break
-            labels = merged.labels
-        score = beliefs.log_evidence - _penalty(refined.max() + 1, len(labels))
-        return max(merged, Candidate(score, refined, merged.inside), key=_score)
+        return max(merged, found, key=_score)
 
 
 def _penalty(count: int, n_nodes: float) -> float:
