@@ -15,8 +15,12 @@ import networkx as nx
 import numpy as np
 
 import comeplus_ppl as cp
-from comeplus_ppl.inference.sweeps import collect, expected_log_joint
-from comeplus_ppl.inference.updates import global_step
+from comeplus_ppl.inference.updates import (
+    collect,
+    expected_log_joint,
+    global_step,
+    natural_parameters,
+)
 
 STARTS, SWEEPS, TRUNCATION = 20, 60, 6
 PAPER = cp.Model(cp.StickBreaking(0.1), cp.PaperGaussian())
@@ -37,7 +41,11 @@ def bounds(model, weights, X, responsibilities):
         q, bound = global_step(model, collect(model, state[1], (X,)), state[0])
         return (
             q,
-            jax.nn.softmax(expected_log_joint(model.replace(weights=weights), q, (X,))),
+            jax.nn.softmax(
+                expected_log_joint(
+                    model, natural_parameters(model.replace(weights=weights), q), (X,)
+                )
+            ),
         ), bound
 
     q, _ = global_step(model, collect(model, responsibilities, (X,)))

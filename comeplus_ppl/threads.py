@@ -5,6 +5,10 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+CORES = min(
+    len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 16
+)
+
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 
@@ -13,5 +17,5 @@ def in_threads(function: Callable[[Item], Value], items: Sequence[Item]) -> list
     """Apply ``function`` to every item, on all cores, and give the values in order."""
     if len(items) == 1:
         return [function(items[0])]
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(CORES) as pool:
         return list(pool.map(function, items))

@@ -13,6 +13,7 @@ METHODS = {
 }
 COVARIANCES = {"full": "Gaussian", "tied": "TiedGaussian", "diagonal": "DiagonalGaussian"}
 EXAMPLES = {"karate": "karate_club_graph", "les-miserables": "les_miserables_graph"}
+READER = ("format", "columns", "weight", "header", "delimiter")
 SCHEDULE = {
     "dimensions": "the length of an embedding",
     "walk_length": "nodes on a walk",
@@ -56,7 +57,7 @@ def parser() -> Parser:
     more.add_argument(
         "--gexf", action="store_true", help="communities.gexf, with colours and layout"
     )
-    _add_model(fit, one_method=True)
+    _add_model(fit, [name for name in METHODS if name != "minibatch"])
     _add_embedding(fit)
     _add_reader(fit)
 
@@ -66,7 +67,7 @@ def parser() -> Parser:
     count = mixture.add_mutually_exclusive_group()
     count.add_argument("--communities", type=int, metavar="K", help="at most K; default: inferred")
     count.add_argument("--truncation", type=int, metavar="T", help="components to start with")
-    _add_model(mixture, one_method=True)
+    _add_model(mixture, list(METHODS))
 
     compare = command("compare", "run several inference methods on one problem")
     _add_graph(compare, "INPUT", "a graph file, a saved fit, or vectors")
@@ -76,8 +77,8 @@ def parser() -> Parser:
         "--methods", type=_methods, metavar="A,B", help=f"some of {', '.join(METHODS)}"
     )
     compare.add_argument("--truncation", type=int, metavar="T", help="components to start with")
-    _add_model(compare, one_method=False)
-    _add_embedding(compare)
+    _add_model(compare, [])
+    compare.set_defaults(**dict.fromkeys(["preset", *SCHEDULE]))
     _add_reader(compare)
 
     predict = command("predict", "place new nodes without fitting again")
@@ -102,6 +103,13 @@ def given(arguments: Namespace, *names: str) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(arguments, name)) is not None}
 
 
+def refuse(arguments: Namespace, reason: str, *names: str) -> None:
+    """Refuse options that would have no effect."""
+    for name, value in given(arguments, *names).items():
+        flag = "unweighted" if name == "weight" and not value else name.replace("_", "-")
+        raise ValueError(f"{reason}; leave out --{flag}")
+
+
 def _add_graph(command: Parser, name: str, description: str) -> None:
     source = command.add_mutually_exclusive_group(required=True)
     source.add_argument("input", type=Path, nargs="?", metavar=name, help=description)
@@ -120,10 +128,12 @@ def _add_run(command: Parser, needs_out: bool = True) -> None:
     command.add_argument("--seed", type=_seed, default=0, metavar="N", help="default: 0")
 
 
-def _add_model(command: Parser, one_method: bool) -> None:
+def _add_model(command: Parser, methods: list[str]) -> None:
     group = command.add_argument_group("model")
-    if one_method:
-        group.add_argument("--method", type=str.lower, choices=METHODS, help="default: cavi")
+    if methods:
+        group.add_argument(
+            "--method", type=str.lower, choices=methods, help="default: cavi, or else svi"
+        )
     kind = group.add_mutually_exclusive_group()
     kind.add_argument("--covariance", choices=COVARIANCES, help="of each community's Gaussian")
     kind.add_argument("--model", type=Path, metavar="FILE", help="Python that defines `model`")
@@ -133,7 +143,6 @@ def _add_model(command: Parser, one_method: bool) -> None:
     group.add_argument(
         "--categorical",
         type=_names,
-        default=(),
         metavar="A,B",
         help="attributes whose numbers are codes",
     )

@@ -11,17 +11,16 @@ import numpy as np
 
 import comeplus_ppl as cp
 
-from ..communities.gaussians import default_method
-from ..communities.observed import with_node_data
 from ..graphs.matching import spelling
-from ..graphs.vectors import read_vectors
+from ..graphs.vectors import Vectors, read_vectors
+from ..interface.node_data import with_node_data
 from ..mixture.program import as_model
 from ..reporting import evaluation, saving, writers
 from ..reporting.findings import counted
 from ..reporting.report import write_report
 from ..reporting.summary import as_text
 from . import folder, inputs
-from .arguments import given
+from .arguments import READER, given, refuse
 
 COMMUNITIES, EMBEDDINGS, SAVED_FIT = "communities.csv", "embeddings.npy", "fit.npz"
 
@@ -62,15 +61,17 @@ def fit(arguments: Namespace) -> str:
 def mixture(arguments: Namespace) -> str:
     outputs = _usual_outputs(arguments.input.name)
     folder.check(arguments, outputs)
-    ids, vectors = read_vectors(arguments.input)
+    ids, vectors = _vectors(arguments.input)
     model = _mixture_model(arguments, ids)
     if arguments.communities is not None:
-        if arguments.communities < 1 or not isinstance(model, cp.Model):
-            raise ValueError("--communities needs K of at least 1, and a model made of blocks")
+        if arguments.communities < 1 or arguments.model:
+            raise ValueError(
+                "--communities needs K of at least 1; with --model, set the weights there"
+            )
         model = model.replace(weights=cp.Dirichlet(arguments.communities))
     result = cp.fit_mixture(
         vectors,
-        inputs.method(arguments.method) or default_method(model),
+        inputs.method(arguments.method),
         model,
         nodes=None if isinstance(ids, range) else ids,
         progress=not arguments.quiet,
@@ -90,11 +91,14 @@ def compare(arguments: Namespace) -> str:
     if arguments.methods:
         options["methods"] = list(map(inputs.method, arguments.methods))
     if path and _is_saved(path):
-        if unused := given(arguments, "covariance", "labels", "attributes"):
-            raise ValueError(f"{path}: a saved fit has its model; leave out --{min(unused)}")
+        refuse(
+            arguments, f"{path}: a saved fit has its model", "covariance", "labels", "attributes"
+        )
+        refuse(arguments, f"{path}: is a saved fit", *READER)
         problem, read = _load(path, arguments), "a saved fit"
     elif path and (arguments.vectors or _holds_vectors(path)):
-        ids, problem = read_vectors(path)
+        refuse(arguments, f"{path}: holds vectors", *READER)
+        ids, problem = _vectors(path)
         options["model"] = _mixture_model(arguments, ids)
         read = "{:,} vectors in {:,} dimensions".format(*problem.shape)
     else:
@@ -147,6 +151,16 @@ def _fit_graph(graph: cp.Graph, arguments: Namespace, **options: Any) -> cp.Fit:
     return cp.fit(graph, model=model, settings=settings, progress=not arguments.quiet, **options)
 
 
+def _vectors(path: Path) -> Vectors:
+    """A fit's own embeddings get their nodes from the table beside them."""
+    found, table = read_vectors(path), path.with_name(COMMUNITIES)
+    if path.name == EMBEDDINGS and table.exists():
+        nodes, _ = evaluation.read_communities(table)
+        if len(nodes) == len(found.matrix):
+            return Vectors(list(nodes), found.matrix)
+    return found
+
+
 def _mixture_model(arguments: Namespace, ids: Sequence[Hashable]) -> Any:
     model = as_model(inputs.model(arguments))
     return with_node_data(model, ids, **inputs.node_data(arguments, ids))
@@ -169,6 +183,4 @@ def _holds_vectors(path: Path) -> bool:
 
 
 def _load(path: Path, arguments: Namespace) -> Any:
-    return saving.load(
-        path / SAVED_FIT if path.is_dir() else path, inputs.model_in(arguments.model)
-    )
+    return cp.load(path / SAVED_FIT if path.is_dir() else path, inputs.model_in(arguments.model))

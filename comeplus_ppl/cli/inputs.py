@@ -10,11 +10,11 @@ from typing import Any
 
 import comeplus_ppl as cp
 
-from .arguments import COVARIANCES, EXAMPLES, METHODS, SCHEDULE, given
+from .arguments import COVARIANCES, EXAMPLES, METHODS, READER, SCHEDULE, given, refuse
 
 
 def reader_options(arguments: Namespace) -> dict[str, Any]:
-    return given(arguments, "format", "columns", "weight", "header", "delimiter")
+    return given(arguments, *READER)
 
 
 def graph(arguments: Namespace) -> cp.Graph:
@@ -33,7 +33,11 @@ def settings(arguments: Namespace) -> cp.Settings:
 
 def node_data(arguments: Namespace, nodes: Sequence[Hashable]) -> dict[str, Any]:
     """The known labels and the attributes, each None unless given."""
-    labels, table, coded = arguments.labels, arguments.attributes, arguments.categorical
+    labels, table, coded = arguments.labels, arguments.attributes, arguments.categorical or ()
+    if not labels:
+        refuse(arguments, "no --labels were given", "label_column")
+    if not table:
+        refuse(arguments, "no --attributes were given", "categorical")
     return {
         "labels": labels and cp.read_labels(labels, nodes, column=arguments.label_column),
         "attributes": table and cp.read_attributes(table, nodes, categorical=coded),

@@ -8,12 +8,11 @@ from scipy.sparse import csr_array
 from ..embedding.smoothing import principal_axes, rescale
 from ..graphs.scores import indicator
 from ..inference.cavi import CAVI
-from ..inference.driver import fit_mixture
+from ..inference.driver import default_method, infer
 from ..inference.start import known_codes, reserved
-from ..mixture.model import Model
 from ..sparse_rows import row_argmax
 from .components import Components
-from .gaussians import default_method, restricted
+from .gaussians import restricted
 from .ladder import Ladder
 from .memberships import assembled, memberships_from
 from .search import finest_partition
@@ -52,7 +51,7 @@ def detect(
             method = default_method(model)
             method = CAVI(moves=False) if isinstance(method, CAVI) else method
             given = points[part.nodes], method, restricted(model, part.nodes), settings.truncation
-            divisions.append(fit_mixture(*given, seed, progress=progress).sparse_memberships)
+            divisions.append(infer(*given, seed, progress=progress).sparse_memberships)
     finest = components.assemble(divisions)
     ladder = Ladder.build(adjacency, components, directions(points), row_argmax(finest), rng)
     if mixture_decides and count is None:
@@ -74,12 +73,12 @@ def take_rung(
     # With known labels, a count means that the labelled communities are the only ones.
     count = components.labels.max() + 1 if count and reserved(model) else count
     labels = ladder.labels(count or ladder.default, components, points, rng)
-    return memberships_from(components, points, labels, ladder.finest, model)
+    return memberships_from(components, points, labels, ladder.finest, model, seed)
 
 
 def requested_count(count: int | None, model: Any, components: Components) -> int | None:
     """The number of communities that the user or a finite model asks for, if it can be had."""
-    fixed = model.weights.size if isinstance(model, Model) else None
+    fixed = model.size
     if fixed and count not in (None, fixed):
         raise ValueError(f"{count} communities were asked for, but the model has {fixed}")
     if reserved(model):

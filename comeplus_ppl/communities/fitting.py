@@ -1,4 +1,4 @@
-"""`fit`: the closed loop of embedding and community detection."""
+"""The closed loop of embedding and community detection."""
 
 import os
 from collections.abc import Iterator
@@ -12,56 +12,30 @@ from tqdm import tqdm
 from ..embedding.pull import community_pull
 from ..embedding.smoothing import smooth
 from ..embedding.training import Trainer
-from ..graphs.reading import read_graph
+from ..graphs.graph import Graph
 from ..graphs.walks import capacity
-from ..inference.driver import require_suitable
+from ..inference.driver import default_method, require_suitable
 from ..inference.method import Method
-from ..mixture.model import Model
-from ..mixture.program import as_model
-from ..mixture.weights import StickBreaking
 from .checkpoint import Checkpoint
 from .components import Components
 from .detection import detect, n_axes, requested_count
-from .gaussians import default_method, infer_gaussians
-from .observed import encoded, with_node_data
-from .result import Fit
+from .gaussians import infer_gaussians
+from .result import FittedGraph
 from .settings import Settings
 
 
-def fit(
-    graph: Any,
-    *,
-    seed: int = 0,
-    n_communities: int | None = None,
-    method: Method | None = None,
-    model: Any = None,
-    labels: Any = None,
-    attributes: Any = None,
-    settings: Settings | None = None,
-    checkpoint: str | os.PathLike | None = None,
-    progress: bool = True,
-) -> Fit:
-    """Embed a graph's nodes and find its communities.
-
-    Args:
-        graph: Anything that `read_graph` takes: a path, networkx graph, matrix or edge table.
-        seed: The same seed gives the same result.
-        n_communities: Exactly this many. By default their number is inferred.
-        method: How to infer the mixture over the embedding. By default ``CAVI()``, or ``SVI()``
-            for a model without exact updates.
-        model: A `Model`, or a NumPyro function ``(X, truncation)``.
-        labels: The known communities of some nodes: a mapping, Series or ``node,label`` file.
-        attributes: A DataFrame indexed by node, or a file with a column of nodes.
-        settings: The training schedule, such as ``Settings(dimensions=64)``.
-        checkpoint: A file to save the training in. The same call resumes from it.
-        progress: Show a progress bar when attached to a terminal.
-    """
-    graph, settings = read_graph(graph), settings or Settings()
-    if not (isinstance(seed, int | np.integer) and 0 <= seed < 2**32):
-        raise ValueError(f"seed is {seed!r}; give a whole number from 0 to 2**32 - 1")
+def fit_graph(
+    graph: Graph,
+    model: Any,
+    method: Method | None,
+    n_communities: int | None,
+    settings: Settings,
+    seed: int,
+    checkpoint: str | os.PathLike | None,
+    progress: bool,
+) -> FittedGraph:
+    """Train, detect and pull, round by round. The model's observations follow ``graph.nodes``."""
     _check_memory(graph.adjacency, settings)
-    model = Model(weights=StickBreaking(settings.rho * 1.0)) if model is None else as_model(model)
-    model = encoded(with_node_data(model, graph.nodes, labels, attributes), graph.n_nodes)
     components = Components.of(graph.adjacency)
     n_communities = requested_count(n_communities, model, components)
     loop_method = default_method(model)
@@ -74,9 +48,9 @@ def fit(
     if checkpoint is not None:
         identity = [graph.adjacency.indptr, graph.adjacency.indices, graph.adjacency.data]
         if settings.rounds > 1:  # only then do the communities shape the training
-            values = (block.values for block in getattr(model, "observations", ()))
+            values = (block.values for block in model.observations)
             identity += [n_communities, model, *values]
-        saving = Checkpoint(checkpoint, *identity, settings, int(seed))
+        saving = Checkpoint(checkpoint, *identity, settings, seed)
         saving.restore(trainer)
 
     for last in _train(trainer, saving, progress):
@@ -100,7 +74,7 @@ def fit(
                 trainer.shift(shift @ axes.T)
 
     _, posterior = infer_gaussians(embeddings @ axes, *given, method or loop_method, seed, progress)
-    return Fit(graph, settings, int(seed), embeddings, axes, memberships, ladder, posterior)
+    return FittedGraph(graph, settings, seed, embeddings, axes, memberships, ladder, posterior)
 
 
 def _train(trainer: Trainer, saving: Checkpoint | None, progress: bool) -> Iterator[bool]:

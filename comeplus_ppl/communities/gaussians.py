@@ -7,13 +7,12 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ..graphs.graph import Graph
-from ..inference.anchoring import anchored
+from ..inference.anchoring import infer_anchored
 from ..inference.cavi import CAVI
-from ..inference.driver import fit_mixture
 from ..inference.method import Method
 from ..inference.minibatch import MinibatchCAVI
-from ..inference.posterior import Posterior
-from ..mixture.conjugacy import is_conjugate, require_conjugate
+from ..inference.posterior import FittedMixture
+from ..mixture.conjugacy import require_conjugate
 from ..mixture.gaussian import GaussianPriors
 from ..mixture.model import Model
 from ..mixture.scales import cell_means
@@ -46,15 +45,6 @@ def widened(model: Any, covered: np.ndarray) -> Any:
     return model.replace(observations=tuple(blocks))
 
 
-def default_method(model: Any) -> Method:
-    """CAVI if the model has exact updates, and else SVI."""
-    if is_conjugate(model):
-        return CAVI()
-    from ..inference.svi import SVI
-
-    return SVI()
-
-
 def infer_gaussians(
     points: np.ndarray,
     graph: Graph,
@@ -64,7 +54,7 @@ def infer_gaussians(
     method: Method,
     seed: int,
     progress: bool,
-) -> tuple[np.ndarray, Posterior]:
+) -> tuple[np.ndarray, FittedMixture]:
     """Infer each community's distribution; the posterior carries ``memberships`` as its own.
 
     CAVI holds them fixed and makes the exact update of all else. Any other method holds only
@@ -81,19 +71,10 @@ def infer_gaussians(
     ids, model = [graph.nodes[row] for row in rows], _scaled(model, points, labels[rows])
     if isinstance(method, CAVI | MinibatchCAVI):
         require_conjugate(model, model.rows(points), count, "CAVI")
-        truncation = model.weights.size or padded(count)
-        return rows, Posterior.from_memberships(points, memberships, model, truncation, ids)
+        return rows, FittedMixture.from_memberships(points, memberships, model, padded(count), ids)
 
-    from scipy.optimize import linear_sum_assignment
-
-    held = anchored(model, memberships)
-    found = fit_mixture(points, method, held, count, seed, labels[rows], ids, progress)
-    overlap = (memberships.T @ found.inference.responsibilities).toarray()
-    component = linear_sum_assignment(overlap, maximize=True)[1]
-    entries = (memberships.data, component[memberships.indices], memberships.indptr)
-    matched = csr_array(entries, shape=(len(points), found.truncation))
-    inference = replace(found.inference, responsibilities=matched)
-    return rows, replace(found, model=model, inference=inference)
+    found, _ = infer_anchored(points, memberships, method, model, seed, progress)
+    return rows, replace(found, ids=ids)
 
 
 def _scaled(model: Any, points: np.ndarray, labels: np.ndarray) -> Any:
@@ -102,5 +83,5 @@ def _scaled(model: Any, points: np.ndarray, labels: np.ndarray) -> Any:
     if isinstance(family, GaussianPriors) and family.variance is None:
         within = np.mean((points - cell_means(points, labels)[labels]) ** 2, axis=0, dtype=float)
         floor = 0.01 * within.mean() + 1e-4 * points.var(dtype=float) + 1e-12
-        model = model.replace(components=family.replace(variance=within + floor))
+        model = model.replace(components=family.replace(variance=(within + floor) / 2))
     return model.scaled_to(points)

@@ -11,6 +11,7 @@ from ..sparse_rows import each_entry, normalised, row_argmax, row_max, row_sums,
 from .clustering import groups_after, reassign
 from .components import Components
 from .edges import Edges
+from .gaussians import restricted
 from .observed import attribute_support, seeded
 from .propagation import Effort, propagate
 from .regularity import sharpened
@@ -31,6 +32,7 @@ def memberships_from(
     labels: np.ndarray,
     finest: np.ndarray,
     model: Any,
+    seed: int,
 ) -> csr_array:
     """Refine a partition into sparse (nodes, communities) probabilities, the largest first.
 
@@ -40,6 +42,7 @@ def memberships_from(
         labels: The partition.
         finest: The ladder's finest partition, which the edges have refined already.
         model: For its known labels and attributes.
+        seed: For fitting attributes that have no exact updates.
     """
     known = known_codes(model, len(labels))
     divisions = []
@@ -50,7 +53,9 @@ def memberships_from(
         if known[part.nodes].max() >= 0:
             start = seeded(points[part.nodes], start, known[part.nodes])
         division = _refine(part.edges, start, known[part.nodes], None)
-        if (support := attribute_support(model, part.nodes, division)) is not None:
+        if (
+            support := attribute_support(restricted(model, part.nodes), division, seed)
+        ) is not None:
             division = _refine(part.edges, row_argmax(division), known[part.nodes], support)
         divisions.append(division)
     return assembled(components, points, divisions, known)

@@ -1,83 +1,89 @@
 """What known labels and node attributes add to the evidence of the edges."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import jax
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
-from ..graphs.attributes import Attributes, read_attributes
-from ..graphs.labels import Labels, read_labels
 from ..graphs.scores import renumber
+from ..inference.anchoring import infer_anchored
 from ..inference.data import Data, spans
-from ..inference.sweeps import log_likelihoods, statistics_of
-from ..inference.updates import global_step
+from ..inference.driver import default_method
+from ..inference.precision import in_float64
+from ..inference.sweeps import statistics_of
+from ..inference.updates import expected_log_joint, global_step, natural_parameters
 from ..mixture.blocks import Observation
 from ..mixture.conjugacy import is_conjugate
+from ..mixture.gaussian import TiedGaussian
 from ..mixture.model import Model
 from ..mixture.observations import KnownLabels
-from ..mixture.observations import attributes as attribute_blocks
 from ..mixture.relevance import without_noise
 from ..sparse_rows import row_argmax
-from .gaussians import padded, restricted
+from .gaussians import padded
 
 BEST_FEW = 32
 """Attributes speak for at most this many communities a node."""
 
 MOST_EXAMPLES = 2048
 CHUNK = 2048
+DRAWS = 20
 
 
-def with_node_data(model: Any, nodes: Sequence[Hashable], labels: Any, attributes: Any) -> Any:
-    """Add blocks for known labels and attributes, given as for their readers or already read."""
-    blocks: list[Observation] = []
-    if labels is not None:
-        codes = (labels if isinstance(labels, Labels) else read_labels(labels, nodes)).codes
-        blocks.append(KnownLabels(np.where(codes < 0, np.nan, codes)))
-    if attributes is not None:
-        is_read = isinstance(attributes, Attributes)
-        table = attributes if is_read else read_attributes(attributes, nodes)
-        names = np.where(table.categorical < 0, "", table.categorical.astype(str))
-        blocks.extend(attribute_blocks(dict(enumerate([*table.continuous.T, *names.T]))))
-    if blocks and not isinstance(model, Model):
-        raise ValueError("labels and attributes need a cp.Model, not a plain NumPyro function")
-    return model.replace(observations=(*model.observations, *blocks)) if blocks else model
-
-
-def encoded(model: Any, n_nodes: int) -> Any:
-    """The model with its observations as numbers, checked to have a row for each node."""
-    if isinstance(model, Model):
-        blocks = tuple(block.scaled_to(block.values) for block in model.observations)
-        model = model.replace(observations=blocks)
-        model.rows(np.empty(n_nodes))
-    return model
-
-
-def attribute_support(model: Any, nodes: np.ndarray, memberships: csr_array) -> csr_array | None:
-    """Give the log likelihood ratios of these nodes' attributes, for each community.
+@in_float64
+def attribute_support(model: Any, memberships: csr_array, seed: int) -> csr_array | None:
+    """Give the log likelihood ratios of the nodes' attributes, for each community.
 
     What is typical of a community is learned from ``memberships``, which come from the edges alone.
     Learning it from its own effect would let an attribute that says nothing divide the graph.
     """
-    blocks = [
-        block
-        for block in getattr(restricted(model, nodes), "observations", ())
-        if is_conjugate(Model(components=block)) and not isinstance(block, KnownLabels)
-    ]
+    blocks = [block for block in model.observations if not isinstance(block, KnownLabels)]
     if not blocks:
         return None
-    mixture = Model(components=blocks[0], observations=tuple(blocks[1:]))
     labels, count = row_argmax(memberships), memberships.shape[1]
-    data = Data(tuple(without_noise(block, labels) for block in blocks))
-    q, _ = global_step(mixture, statistics_of(mixture, data, memberships, padded(count)))
+    blocks = [block.replace(values=without_noise(block, labels)) for block in blocks]
+    exact = all(is_conjugate(Model(components=block)) for block in blocks)
+    found = _expected(blocks, memberships) if exact else _drawn(blocks, memberships, seed)
     ratios = []
-    for rows, length in spans(len(data), CHUNK):
-        each = log_likelihoods(mixture, q, data.take(rows, CHUNK))
-        logs = np.sum(jax.device_get(each), axis=0)[:length, :count]
+    for logs in found:
+        if not np.isfinite(logs).all():
+            raise ValueError(
+                f"{' or '.join(block.name for block in blocks)} has a value that its block does "
+                "not allow; correct it, or make the whole row NaN"
+            )
         floors = np.sort(logs, axis=1)[:, max(count - BEST_FEW - 1, 0), None]
         ratios.append(csr_array(np.maximum(logs - floors, 0), dtype=np.float32))
     return vstack(ratios, format="csr")
+
+
+def _expected(blocks: list[Observation], memberships: csr_array) -> Iterator[np.ndarray]:
+    """Chunks of E log p(attributes | community), after the exact updates."""
+    mixture, count = (
+        Model(components=blocks[0], observations=tuple(blocks[1:])),
+        memberships.shape[1],
+    )
+    data = Data(tuple(block.values for block in blocks))
+    q, _ = global_step(mixture, statistics_of(mixture, data, memberships, padded(count)))
+    evaluate = partial(jax.jit(expected_log_joint), mixture)
+    parameters = 0.0, *natural_parameters(mixture, q, data.dtype)[1:]
+    for rows, length in spans(len(data), CHUNK):
+        yield np.asarray(evaluate(parameters, data.take(rows, CHUNK)))[:length, :count]
+
+
+def _drawn(blocks: list[Observation], memberships: csr_array, seed: int) -> Iterator[np.ndarray]:
+    """The same over SVI's draws, in a mixture whose vectors are all alike and so say nothing."""
+    from ..inference.draws import log_joints
+
+    blank = np.zeros((memberships.shape[0], 1))
+    model = Model(components=TiedGaussian(), observations=tuple(blocks)).scaled_to(blank)
+    found, components = infer_anchored(
+        blank, memberships, default_method(model), model, seed, False
+    )
+    logs = partial(log_joints, found.target, found.some_draws(DRAWS))
+    for with_them, without in zip(logs(found.data), logs(Data((blank,))), strict=True):
+        yield (with_them - without).mean(0)[:, components]
 
 
 def seeded(points: np.ndarray, labels: np.ndarray, known: np.ndarray) -> np.ndarray:

@@ -1,31 +1,31 @@
 """The result of a graph fit."""
 
-import os
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from ..graphs.graph import Graph
 from ..graphs.scores import Quotient
+from ..inference.driver import default_method
 from ..inference.method import Method
-from ..inference.posterior import Posterior
+from ..inference.posterior import FittedMixture
 from ..inference.start import reserved
 from ..sparse_rows import thinned
 from .assignment import Assignment
 from .components import Components
 from .detection import requested_count, take_rung
-from .gaussians import default_method, infer_gaussians, widened
+from .gaussians import infer_gaussians, widened
 from .ladder import Ladder
 from .prediction import Prediction, predict
 from .settings import Settings
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit(Assignment):
+class FittedGraph(Assignment):
     """A graph's embeddings and communities. Every array follows the order of ``nodes``.
 
     Attributes:
@@ -47,7 +47,7 @@ class Fit(Assignment):
     axes: np.ndarray
     sparse_memberships: csr_array
     ladder: Ladder
-    posterior: Posterior
+    posterior: FittedMixture
 
     @property
     def nodes(self) -> list[Hashable]:  # type: ignore[override]
@@ -89,7 +89,7 @@ class Fit(Assignment):
         """Each community's conductance."""
         return self.quotient.conductance()
 
-    def at(self, n_communities: int, method: Method | None = None, progress: bool = True) -> "Fit":
+    def at(self, n_communities: int, method: Method | None = None, progress: bool = True) -> Self:
         """The fit with exactly this many communities, from the same embeddings and ladder."""
         is_same, memberships = n_communities == self.n_communities, self.sparse_memberships
         if is_same and method is None:
@@ -111,29 +111,3 @@ class Fit(Assignment):
             options.setdefault("weight", False)
         fitted = self.graph, self.embeddings, self.sparse_memberships, self.posterior.n_communities
         return predict(*fitted, edges, **options)
-
-    def table(self) -> Any:
-        """A DataFrame with each community's size, conductance, central members and neighbour."""
-        from ..reporting.tables import community_table
-
-        return community_table(self)
-
-    def to_arviz(self, *args: Any, **options: Any) -> Any:
-        """The mixture's posterior, for ArviZ."""
-        return self.posterior.to_arviz(*args, **options)
-
-    def save(self, path: str | os.PathLike) -> None:
-        """Write one file that `load` reads back."""
-        from ..reporting.saving import save
-
-        save(self, path)
-
-    def __repr__(self) -> str:
-        from ..reporting.summary import as_text
-
-        return as_text(self)
-
-    def _repr_html_(self) -> str:
-        from ..reporting.summary import as_html
-
-        return as_html(self)

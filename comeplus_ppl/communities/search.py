@@ -80,7 +80,7 @@ class _Search:
         return reassign(self.points, groups[pieces], 2)
 
     def by_scale(self, best: Candidate) -> Candidate:
-        """Start from ever coarser proposals, until the evidence levels off or they pass the best."""
+        """Try ever coarser proposals, until the evidence levels off or they pass the best."""
         count = len(self.tree[1]) + 1
         while count > best.count:
             labels = self.proposal(count)

@@ -1,10 +1,10 @@
 """The settings of a graph fit."""
 
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, Self
 
 from ..embedding.schedule import Schedule
+from ..inference.limits import require_whole
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,12 +22,8 @@ class Settings(Schedule):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.truncation is not None and not (
-            isinstance(self.truncation, Integral) and self.truncation >= 1
-        ):
-            raise ValueError(
-                f"truncation is {self.truncation!r}; give a whole number of at least 1"
-            )
+        if self.truncation is not None:
+            require_whole(truncation=self.truncation)
 
     @classmethod
     def paper(cls, **changes: Any) -> Self:

@@ -1,6 +1,7 @@
 """The settings of embedding training."""
 
 from dataclasses import dataclass
+from math import inf
 from numbers import Integral, Real
 
 # The least and greatest value of each setting.
@@ -11,7 +12,7 @@ LIMITS = {
     "window_size": (1, 1000),
     "negatives": (1, 100),
     "rounds": (1, 1000),
-    "step_size": (1e-6, 1e6),
+    "step_size": (1e-6, inf),
     "alpha": (0.0, 1e6),
     "beta": (0.0, 1.0),
     "smoothing": (0, 1000),
@@ -29,7 +30,7 @@ class Schedule:
         window_size: The greatest distance along a walk at which two nodes are context.
         negatives: Noise nodes for each pair.
         rounds: Rounds of the closed loop after DeepWalk.
-        step_size: The largest gradient step.
+        step_size: A cap on the gradient steps of all three terms.
         alpha: α, the weight of O2 in each round. At 0 only DeepWalk trains O2.
         beta: β, the share of a full step on O3 that each round takes.
         smoothing: Lazy random-walk steps that average each embedding with its neighbours'.
@@ -41,7 +42,7 @@ class Schedule:
     window_size: int = 10
     negatives: int = 2
     rounds: int = 1
-    step_size: float = 1000.0
+    step_size: float = inf
     alpha: float = 0.0
     beta: float = 0.5
     smoothing: int = 8

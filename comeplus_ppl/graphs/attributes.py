@@ -43,7 +43,11 @@ def read_attributes(
         nodes: The graph's ids. A row whose id is not among them is left out, with a warning.
         categorical: The names of columns whose numbers are codes of categories.
     """
-    table, n_nodes = read_node_table(source, nodes, "attributes"), len(nodes)
+    return typed(read_node_table(source, nodes, "attributes"), len(nodes), categorical)
+
+
+def typed(table: NodeTable, n_nodes: int, categorical: Collection[str] = ()) -> Attributes:
+    """Sort a table's columns into continuous and categorical ones."""
     coded = {find_column(name, table.names, table.origin) for name in categorical}
     numeric: dict[int, np.ndarray] = {}
     discrete: dict[int, tuple[np.ndarray, list[Hashable]]] = {}
@@ -53,7 +57,7 @@ def read_attributes(
         numbers = None if column in coded else _numbers(table, column)
         if numbers is not None and len(categories) > 2:
             numeric[column] = table.align(numbers, n_nodes, np.nan)
-        elif len(categories) < 2 or len(categories) == np.count_nonzero(codes >= 0) > 10:
+        elif len(categories) < 2 or len(categories) == np.count_nonzero(codes >= 0) > 4:
             useless.append(name)
         else:
             discrete[column] = codes, categories

@@ -75,14 +75,7 @@ def read_graph(
 
 
 def read_new_edges(
-    source: Any,
-    nodes: Sequence[Hashable],
-    *,
-    format: str | None = None,
-    columns: Sequence[str | int] | None = None,
-    weight: str | int | bool | None = None,
-    header: bool | None = None,
-    delimiter: str | None = None,
+    source: Any, nodes: Sequence[Hashable], format: str | None = None, **options: Any
 ) -> Graph:
     """Read edges that extend a graph, with the options of ``read_graph``.
 
@@ -91,7 +84,7 @@ def read_new_edges(
         ones. New ids from a file are ints or strings as the old ones are.
     """
     known = {spelling(node) for node in nodes}
-    edges = _read_edges(source, format, Options(columns, weight, header, delimiter, known))
+    edges = _read_edges(source, format, Options(**options, known=known))
     positions = match_ids(edges.nodes, nodes)
     is_new = positions < 0
     new_nodes = [edges.nodes[index] for index in np.flatnonzero(is_new)]

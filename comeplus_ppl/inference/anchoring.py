@@ -1,5 +1,6 @@
 """Tying a mixture's components to groups that were found by other means."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,9 @@ from scipy import sparse
 
 from ..mixture.model import Model
 from ..mixture.observations import KnownLabels
+from .driver import infer
+from .method import Method
+from .posterior import FittedMixture
 from .start import arrange
 
 CONFIDENT = 0.9
@@ -27,3 +31,28 @@ def anchored(model: Any, memberships: sparse.csr_array) -> Any:
     codes = np.where(confidence >= np.minimum(best, CONFIDENT)[groups], places[groups], np.nan)
     others = (block for block in model.observations if not isinstance(block, KnownLabels))
     return model.replace(observations=(*others, KnownLabels(codes[:, None], levels=len(places))))
+
+
+def infer_anchored(
+    vectors: np.ndarray,
+    memberships: sparse.csr_array,
+    method: Method,
+    model: Any,
+    seed: int,
+    progress: bool,
+) -> tuple[FittedMixture, np.ndarray]:
+    """The `anchored` model's posterior, carrying the given memberships; and each group's component.
+
+    A sampler's sizes are dropped, since they would count the held points as certain.
+    """
+    from scipy.optimize import linear_sum_assignment
+
+    labels, held = memberships.argmax(axis=1), anchored(model, memberships)
+    found = infer(vectors, method, held, memberships.shape[1], seed, labels, progress)
+    overlap = (memberships.T @ found.inference.responsibilities).toarray()
+    components = linear_sum_assignment(overlap, maximize=True)[1]
+    entries = (memberships.data, components[memberships.indices], memberships.indptr)
+    matched = sparse.csr_array(entries, shape=(len(vectors), found.truncation))
+    stats = {name: v for name, v in found.inference.sample_stats.items() if name != "sizes"}
+    inference = replace(found.inference, responsibilities=matched, sample_stats=stats)
+    return replace(found, model=model, inference=inference), components

@@ -1,6 +1,5 @@
 """What the samplers share: settings, a limit on size, the loop over chains, and the result."""
 
-import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -12,18 +11,17 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from ..mixture.model import Model
+from ..threads import CORES
 from .alignment import best_orders, relabel
 from .data import Data
 from .diagnostics import mixing
-from .draws import Draws, affordable, from_draws, log_likelihoods
+from .draws import affordable, from_draws, log_likelihoods
 from .informed import informed
-from .lapack import one_blas_thread
 from .limits import Unsuitable, require_whole
-from .method import Inference, Problem
+from .method import Draws, Inference, Problem
 from .precision import in_float64
 from .target import Target, Values
-from .updates import prior
+from .updates import natural_parameters, prior
 
 FEWEST = 100
 """The fewest draws in a chain by default."""
@@ -92,7 +90,6 @@ class Sampler:
     def chain(self, problem: Problem, target: Target, warmup: int) -> Chain:
         raise NotImplementedError
 
-    @one_blas_thread()
     def run(self, problem: Problem) -> Inference:
         self.lengths(problem.data.rows[0].shape, problem.truncation)
         problem = informed(problem, grow=True)
@@ -146,14 +143,8 @@ def kinds(target: Target) -> np.ndarray:
     model, size = target.model, target.truncation
     if not target.conjugate:
         return np.zeros(size, int)
-    tables = np.asarray(_prior_coefficients(model, prior(model, size)), np.float32)
+    tables = np.hstack(natural_parameters(model, prior(model, size), np.float32)[1:])
     return np.unique(tables, axis=0, return_inverse=True)[1]
-
-
-@jax.jit
-def _prior_coefficients(model: Model, q: dict) -> Array:
-    size = len(model.weights.expected_log_weights(q))
-    return jnp.concatenate([block.coefficients(q, size) for block in model.likelihoods], 1)
 
 
 def _record(
@@ -181,7 +172,7 @@ def _advance(records: list[Iterator], length: int, name: str, problem: Problem) 
     stored: list[list[Transition]] = [[] for _ in records]
     starts = range(0, length, STRIDE)
     hidden = None if problem.progress else True
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(CORES) as pool:
         for start in tqdm(starts, name, unit_scale=STRIDE, leave=False, disable=hidden):
             # NumPyro's handlers are global, so the first stride, which traces, takes no threads.
             strides = pool.map(stride, records) if start else map(stride, records)

@@ -11,11 +11,11 @@ from jax import Array
 from ..mixture.conjugacy import require_conjugate
 from ..mixture.factors import Beta, Factors
 from ..mixture.model import Model, Rows
+from ..mixture.program import as_model
 from .data import as_vectors
 from .lapack import unbatched
 from .precision import in_float64
-from .sweeps import collect, expected_log_joint
-from .updates import elbo, prior, update_block
+from .updates import collect, elbo, expected_log_joint, natural_parameters, prior, update_all
 
 POINTS, DRAWS, STARTS, SWEEPS = 60, 2000, 4, 30
 
@@ -26,7 +26,7 @@ ROUNDING = 1e-6
 
 
 @in_float64
-def check(model: Model, X: Any = None, truncation: int = 3, seed: int = 0) -> dict[str, float]:
+def check(model: Any, X: Any = None, truncation: int = 3, seed: int = 0) -> dict[str, float]:
     """Check a conjugate model on a few rows of X, or on overlapping clusters in two dimensions.
 
     1. After each update, the ELBO's gradient in that factor is zero.
@@ -35,17 +35,17 @@ def check(model: Model, X: Any = None, truncation: int = 3, seed: int = 0) -> di
        gradient.
 
     Returns:
-        The worst figure of each test.
+        If all pass, the worst figure of each test.
 
     Raises:
         AssertionError: With a line for each failure, naming the site.
     """
-    rng = np.random.default_rng(seed)
+    rng, model = np.random.default_rng(seed), as_model(model)
     if X is None:
         count = len(model.observations[0].values) if model.observations else POINTS
         X = rng.normal(size=(count, 2)) + rng.integers(2, size=(count, 2)) * 1.5
     vectors = np.asarray(as_vectors(X), dtype=float)
-    model, truncation = model.scaled_to(vectors), model.weights.size or truncation
+    model, truncation = model.scaled_to(vectors), model.size or truncation
     picked = rng.permutation(len(vectors))[:POINTS]
     rows = tuple(array[picked] for array in model.rows(vectors))
     require_conjugate(model, rows, truncation, "check")
@@ -69,6 +69,7 @@ def check(model: Model, X: Any = None, truncation: int = 3, seed: int = 0) -> di
     if failures:
         raise AssertionError("\n".join(failures))
     return {
+        "passed": True,
         "gradient after an update": float(max(gradients.values())),
         "fall of the ELBO": float(fall),
         "value against NumPyro, in standard errors": value,
@@ -96,13 +97,12 @@ def _ascend(model: Model, q: Factors, rows: Rows, starts: Array) -> tuple[dict, 
 
     def update(q: Factors, logits: Array) -> tuple[Factors, Array]:
         statistics = collect(model, jax.nn.softmax(logits), rows)
-        for block, sums in zip(model.blocks, statistics.by_block, strict=True):
-            q = update_block(block, q, sums)
+        q = update_all(model, q, statistics)
         return q, elbo(model, q, statistics)
 
     def sweep(state: tuple[Factors, Array], _: None) -> tuple[tuple[Factors, Array], Array]:
         q, bound = update(*state)
-        return (q, expected_log_joint(model, q, rows)), bound
+        return (q, expected_log_joint(model, natural_parameters(model, q), rows)), bound
 
     bounds = jax.lax.map(lambda start: jax.lax.scan(sweep, (q, start), length=SWEEPS)[1], starts)
 
@@ -113,7 +113,7 @@ def _ascend(model: Model, q: Factors, rows: Rows, starts: Array) -> tuple[dict, 
             q = q | {site: block.restrict(site, block.update(site, q, sums))}
             slope = jax.grad(lambda f, q=q, s=site: elbo(model, q | {s: f}, statistics))(q[site])
             gradients[site] = _largest(_relative(slope, q[site]))
-    logits = expected_log_joint(model, q, rows)
+    logits = expected_log_joint(model, natural_parameters(model, q), rows)
     slope = jax.grad(lambda x: _closed_form(model, rows, q | {"assignments": x}))(logits)
     return gradients | {"assignments": _largest(slope)}, bounds, q
 

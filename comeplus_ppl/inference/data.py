@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from ..mixture.model import Rows
+from ..mixture.scales import sample_rows
 from .devices import distribute
 
 SLAB = 16_384
@@ -46,7 +47,7 @@ class Data:
         """The type of the large products: float32, unless the data are few or need more digits."""
         if len(self) <= SMALL:
             return np.float64
-        sample = np.asarray(self.rows[0][:: len(self) // SMALL], dtype=float)
+        sample = np.asarray(sample_rows(self.rows[0], SMALL), dtype=float)
         scale = sample.std(0)
         safe = (scale > 1e-9) & (scale < 1e9) & (np.abs(sample.mean(0)) < 1e3 * scale)
         return np.float32 if (safe | (np.ptp(sample, axis=0) == 0)).all() else np.float64

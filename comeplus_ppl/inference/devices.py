@@ -1,6 +1,5 @@
 """The devices that share the work, on one machine or, through ``jax.distributed``, on several."""
 
-import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -11,11 +10,10 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from ..threads import CORES
 from .precision import in_float64
 
 AXIS = "devices"
-
-THREADS = min(os.cpu_count() or 1, 16)
 
 
 def mesh() -> Mesh:
@@ -49,7 +47,7 @@ def total(function: Callable[[Any, Any, Any], Any], model: Any, q: Any, parts: I
 
     lone_cpu = jax.device_count() == 1 and jax.default_backend() == "cpu"
     remaining, sums = iter(parts), list[Any]()
-    while batch := list(islice(remaining, THREADS if lone_cpu else 1)):
+    while batch := list(islice(remaining, CORES if lone_cpu else 1)):
         others = _pool().map(run, batch[1:])
         sums = [jax.tree.map(lambda *terms: sum(terms), *sums, run(batch[0]), *others)]
     return sums[0]
@@ -57,7 +55,7 @@ def total(function: Callable[[Any, Any, Any], Any], model: Any, q: Any, parts: I
 
 @cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(THREADS)
+    return ThreadPoolExecutor(CORES)
 
 
 @cache

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpyro.diagnostics import effective_sample_size, gelman_rubin
+from numpyro import diagnostics
 from scipy.special import ndtri
 
 from .method import Inference
@@ -40,13 +40,13 @@ def mixing(found: Inference) -> Mixing:
 def r_hat(draws: np.ndarray) -> np.ndarray:
     """The larger of the split R-hats of the bulk and the tails, for (chain, draw, quantity)."""
     folded = np.abs(draws - np.median(draws, axis=(0, 1)))
-    return np.maximum(gelman_rubin(_split_scores(draws)), gelman_rubin(_split_scores(folded)))
+    return np.maximum(*(diagnostics.gelman_rubin(_split_scores(x)) for x in (draws, folded)))
 
 
 def bulk_ess(draws: np.ndarray) -> np.ndarray:
     """The effective sample size for the bulk, for (chain, draw, quantity)."""
     count = draws.shape[0] * draws.shape[1]
-    sizes = effective_sample_size(_split_scores(draws))
+    sizes = diagnostics.effective_sample_size(_split_scores(draws))
     # An antithetic chain can make the estimate negative; ArviZ and Stan cap it in the same way.
     return 1 / np.maximum(1 / sizes, 1 / (count * np.log10(count)))
 

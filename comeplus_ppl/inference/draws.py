@@ -14,12 +14,10 @@ from scipy.special import softmax
 from ..mixture.model import Rows
 from .data import Data, spans
 from .lapack import unbatched
-from .method import Inference
+from .method import Draws, Inference, flatten
 from .sweeps import CHUNK, KEPT, NEGLIGIBLE
 from .target import Target, Values, bare
-
-Draws = dict[str, np.ndarray]
-"""A (chain, draw, ...) array for each site or summary."""
+from .updates import expected_log_joint, natural_parameters
 
 STORED = 2**26
 """The most numbers that one fit's draws may hold: half a GiB."""
@@ -36,13 +34,6 @@ def affordable(target: Target, wanted: int) -> int:
     sites = sum(math.prod(site.shape) for site in target.sites.values())
     each = sites + target.truncation * target.dimensions * (target.dimensions + 1)
     return min(wanted, max(STORED // each, 16))
-
-
-def flatten(draws: Draws, most: int | None = None) -> Draws:
-    """One axis of draws in place of (chain, draw), evenly thinned to ``most``."""
-    chains, length = next(iter(draws.values())).shape[:2]
-    stride = -(-chains * length // most) if most else 1
-    return {name: array.reshape(-1, *array.shape[2:])[::stride] for name, array in draws.items()}
 
 
 def log_joints(target: Target, values: Draws, data: Data) -> Iterator[np.ndarray]:
@@ -83,20 +74,19 @@ def _natural(target: Target, values: Values) -> tuple[Array, ...]:
 
     def one(draw: Values) -> tuple[Array, ...]:
         points = {site: factors[site].at(value) for site, value in draw.items()}
-        tables = (block.coefficients(points, target.truncation) for block in model.likelihoods)
+        log_weights, *tables = natural_parameters(model, points)
         # A probability that underflowed to 0 must not turn the features that are 0 into NaN.
-        return model.weights.expected_log_weights(points), *(t.clip(-1e30) for t in tables)
+        return log_weights, *(t.clip(-1e30) for t in tables)
 
     return jax.lax.map(one, values)
 
 
 @jax.jit
 def _linear(target: Target, natural: tuple[Array, ...], rows: Rows) -> Array:
+    """All draws in one product, as if their components were those of one mixture."""
     log_weights, *tables = natural
-    total = log_weights.ravel()
-    for block, table, observed in zip(target.model.likelihoods, tables, rows, strict=False):
-        stacked = table.reshape(log_weights.size, -1).astype(observed.dtype)
-        total += block.expected_log_likelihood(stacked, observed)
+    stacked = (table.reshape(log_weights.size, -1).astype(rows[0].dtype) for table in tables)
+    total = expected_log_joint(target.model, (log_weights.ravel(), *stacked), rows)
     return total.reshape(-1, *log_weights.shape).swapaxes(0, 1)
 
 

@@ -10,14 +10,14 @@ import numpy as np
 from jax import Array
 
 from ..mixture.conjugacy import require_conjugate
-from ..mixture.factors import Beta, Factors
+from ..mixture.factors import Beta, Factors, draw_points
 from ..mixture.model import Model, Rows
 from .chains import STRIDE, Chain, Sampler, Transition, draw_assignments, kinds
 from .data import Data
 from .method import Inference, Problem
 from .sweeps import CHUNK, statistics_of
 from .target import Target
-from .updates import Statistics, global_step
+from .updates import Statistics, collect, expected_log_joint, global_step, natural_parameters
 
 SWAPS = 8
 """Pairs of sticks that are offered a swap in each sweep."""
@@ -46,7 +46,7 @@ class Gibbs(Sampler):
         q, _ = global_step(model, statistics_of(model, problem.data, problem.start))
 
         def run(key: Array) -> Iterator[Transition]:
-            points = _draw(q, key)
+            points = jax.jit(draw_points)(q, key)
             while True:
                 (key, points), stride = _sweeps(model, points, chunks, count, alike, key)
                 leaves, tree = jax.tree.flatten(jax.device_get(stride))
@@ -97,20 +97,16 @@ def _assign(
     model: Model, points: Factors, chunks: Rows, count: int, key: Array
 ) -> tuple[Array, Statistics, Array]:
     """z, its statistics, and the log likelihood with z summed out."""
-    log_weights, (number, size) = model.weights.expected_log_weights(points), chunks[0].shape[:2]
-    truncation, dtype = len(log_weights), chunks[0].dtype
-    tables = [block.coefficients(points, truncation) for block in model.likelihoods]
+    (number, size), dtype = chunks[0].shape[:2], chunks[0].dtype
+    log_weights, *tables = parameters = natural_parameters(model, points, dtype)
+    truncation = len(log_weights)
 
     def add_chunk(total: Any, inputs: Any) -> Any:
         rows, real, key = inputs
-        log_joint = log_weights.astype(dtype) + sum(
-            block.expected_log_likelihood(table.astype(dtype), observed)
-            for block, table, observed in zip(model.likelihoods, tables, rows, strict=True)
-        )
-        labels, log_likelihoods = draw_assignments(key, log_joint)
+        labels, log_likelihoods = draw_assignments(key, expected_log_joint(model, parameters, rows))
         one_hot = jax.nn.one_hot(labels, truncation, dtype=dtype) * real[:, None]
-        sums = [b.statistics(one_hot, x) for b, x in zip(model.likelihoods, rows, strict=True)]
-        part = one_hot.sum(0), sums, (log_likelihoods * real).sum(dtype=float)
+        counts, sums, _ = collect(model, one_hot, rows)
+        part = counts, list(sums), (log_likelihoods * real).sum(dtype=float)
         return jax.tree.map(jnp.add, total, part), labels
 
     zero = jnp.zeros(truncation), [jnp.zeros(table.shape) for table in tables], jnp.zeros(())
@@ -152,12 +148,6 @@ def _swap_sticks(
         ({name: points[name] for name in own}, statistics),
     )
     return points | moved[0], moved[1]
-
-
-@jax.jit
-def _draw(q: Factors, key: Array) -> Factors:
-    parts = zip(q.items(), jax.random.split(key, len(q)), strict=True)
-    return {site: factor.draw(part) for (site, factor), part in parts}
 
 
 def _chunks(data: Data) -> Rows:

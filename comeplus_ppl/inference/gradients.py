@@ -13,7 +13,7 @@ from ..mixture.model import Model
 from .data import Data, pad, spans
 from .lapack import unbatched
 from .precision import in_float64
-from .sweeps import natural_parameters
+from .updates import natural_parameters
 
 ROWS = 1024
 

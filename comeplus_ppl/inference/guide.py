@@ -29,8 +29,8 @@ from ..mixture.factors import Factors
 from ..mixture.model import Model, Rows
 from .lapack import unbatched
 from .offsets import shift
-from .sweeps import expected_log_joint
 from .target import Target, Values, constrain, sample_values
+from .updates import expected_log_joint, natural_parameters
 
 
 class Guide(NamedTuple):
@@ -99,8 +99,8 @@ def model(target: Target, anchor: Guide, batch: Batch, conjugate: bool) -> None:
         target = replace(target, model=declared.replace(weights=weights))
     log_joint = target.log_joint(sample_values(target, _sample_free(q)), batch.rows)
     if conjugate:
-        logits = expected_log_joint(declared, jax.lax.stop_gradient(q.declared), batch.rows)
-        log_shares = jax.nn.log_softmax(logits)
+        parameters = natural_parameters(declared, jax.lax.stop_gradient(q.declared))
+        log_shares = jax.nn.log_softmax(expected_log_joint(declared, parameters, batch.rows))
         terms = (jnp.exp(log_shares) * (log_joint - log_shares)).sum(1)
     else:
         labels = jnp.asarray(batch.labels)[..., None]

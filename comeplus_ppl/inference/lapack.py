@@ -15,7 +15,7 @@ SHARED_WORK = 2**16
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """Keep BLAS to one thread: on small matrices its threads spin, and can cost ten times more."""
+    """Keep BLAS to one thread: its idle threads spin, and take the cores from XLA's."""
     import scipy.linalg  # noqa: F401  (loads the BLAS that jaxlib calls)
 
     with threadpool_limits(1, "blas"):

@@ -13,6 +13,9 @@ from .data import Data
 
 State = TypeVar("State")
 
+Draws = dict[str, np.ndarray]
+"""A (chain, draw, ...) array for each site or summary."""
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -57,6 +60,13 @@ class Method(Protocol):
     def run(self, problem: Problem) -> Inference: ...
 
 
+def flatten(draws: Draws, most: int | None = None) -> Draws:
+    """One axis of draws in place of (chain, draw), evenly thinned to ``most``."""
+    chains, length = next(iter(draws.values())).shape[:2]
+    stride = -(-chains * length // most) if most else 1
+    return {name: array.reshape(-1, *array.shape[2:])[::stride] for name, array in draws.items()}
+
+
 def follow(
     steps: Iterator[tuple[State, Any]], limit: int, name: str, progress: bool
 ) -> tuple[State, dict[str, Any]]:
@@ -74,7 +84,8 @@ def follow(
             if not np.isfinite(bounds[-1]):
                 raise FloatingPointError(
                     f"{name}'s ELBO is {bounds[-1]} at step {len(bounds)}; check the model's "
-                    "priors, and run cp.check on any block of your own"
+                    "priors, that it allows the data's values, and run cp.check on any "
+                    "block of your own"
                 )
             bar.update()
             if len(bounds) >= limit:

@@ -15,9 +15,10 @@ from scipy.special import xlogy
 from ..mixture.factors import Factors
 from ..mixture.model import Model
 from .data import Data
+from .gains import affinities, merge_gains
 from .start import halve, reserved
 from .sweeps import responsibilities_of, statistics_of, sweep
-from .updates import Statistics, affinities, global_step, merge_gains
+from .updates import Statistics, global_step
 
 EMPTY = 0.5
 """A component with a smaller count is free for reuse."""

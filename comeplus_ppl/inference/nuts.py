@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 from jax import Array
+from numpyro import infer
 from numpyro.infer.hmc import HMCState, hmc
-from numpyro.infer.util import ParamInfo, log_density
 
 from ..mixture.model import Rows
 from .chains import Chain, Sampler, Transition, draw_assignments
@@ -42,7 +42,9 @@ class Density(NamedTuple):
     @unbatched
     def potential(self, position: Values) -> Array:
         """−log p(data, sites). The weights are not renormalised over the truncation."""
-        log_prior, _ = log_density(sample_values, (self.target, self.free(position)), {}, {})
+        log_prior, _ = infer.util.log_density(
+            sample_values, (self.target, self.free(position)), {}, {}
+        )
         return -log_prior - jax.nn.logsumexp(self.log_joint(position)[1], 1).sum()
 
 
@@ -93,7 +95,7 @@ def _kernel(
 ) -> tuple[HMCState, Callable[[HMCState], HMCState]]:
     """NumPyro's first state and its transition. The first gradient is left to `_step`."""
     begin, advance = hmc(density.potential)
-    start = ParamInfo(position, jnp.zeros(()), position)
+    start = infer.util.ParamInfo(position, jnp.zeros(()), position)
     return begin(start, warmup, 0.2, target_accept_prob=accept, rng_key=key), advance
 
 

@@ -10,24 +10,28 @@ import numpy as np
 from scipy import sparse
 from scipy.special import logsumexp, softmax
 
-from ..mixture.factors import Factors
+from ..mixture.factors import Factors, draw_points
 from ..mixture.model import Model
 from ..mixture.simulation import simulate
 from ..sparse_rows import row_argmax
-from .data import Data, as_responsibilities, as_vectors, spans
+from .data import Data, as_vectors, spans
 from .gradients import drawn_gradients, expected_gradients
-from .method import Inference, follow
+from .limits import tails
+from .method import Draws, Inference, flatten, follow
 from .precision import in_float64
-from .start import arrange, reserved
-from .sweeps import CHUNK, expected_log_joint, statistics_of
-from .updates import ascend
+from .start import arranged
+from .sweeps import CHUNK, statistics_of
+from .updates import ascend, expected_log_joint, natural_parameters
 
 PREDICTIVE_DRAWS = 100
 GRADIENT_DRAWS = 8
 
+BATCH = 10
+"""Draws from q in one compiled call, so that no number of draws compiles anew."""
+
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Posterior:
+class FittedMixture:
     """A fitted mixture.
 
     A community is a component that is the most probable one for some point. Communities are
@@ -49,11 +53,10 @@ class Posterior:
         model: Model,
         truncation: int = 0,
         nodes: Sequence[Any] | None = None,
-    ) -> "Posterior":
+    ) -> "FittedMixture":
         """The posterior whose q is the exact global update for given labels or memberships."""
         model = model.scaled_to(vectors)
-        given = as_responsibilities(memberships, max(truncation, reserved(model)))
-        given = given[:, arrange(model, given)]
+        given = arranged(model, memberships, len(vectors), truncation)
         steps = ascend(model, statistics_of(model, Data(model.rows(vectors)), given))
         q, trace = follow(steps, 100, "CAVI", progress=False)
         found = Inference(given, q=jax.device_get(q), **trace)
@@ -143,8 +146,12 @@ class Posterior:
 
     def interval(self, name: str, prob: float = 0.9) -> np.ndarray:
         """Credible bounds for "weights", "means" or "covariances": (2, communities, ...)."""
+        if name not in ("weights", "means", "covariances"):
+            raise ValueError(f"name is {name!r}; give 'weights', 'means' or 'covariances'")
         values = self.draws(400, names=(name,))[name][:, :, self.components]
-        return np.quantile(values, [(1 - prob) / 2, (1 + prob) / 2], axis=(0, 1))
+        if name == "weights":
+            values = values / values.sum(2, keepdims=True)
+        return np.quantile(values, tails(prob), axis=(0, 1))
 
     @in_float64
     def draws(
@@ -156,9 +163,9 @@ class Posterior:
         """
         if samples := self.inference.samples:
             return {name: samples[name] for name in names or samples}
-        keys = jax.random.split(jax.random.key(seed), count)
-        found = _draw(self.model, self.q, keys, names and tuple(names))
-        return {name: np.asarray(value)[None] for name, value in found.items()}
+        draw = partial(_draw, *jax.device_put((self.model, self.q)), names and tuple(names), seed)
+        batches = [jax.device_get(draw(start)) for start in range(0, count, BATCH)]
+        return jax.tree.map(lambda *parts: np.concatenate(parts)[None, :count], *batches)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The memberships of new rows, of shape (n, communities)."""
@@ -175,16 +182,16 @@ class Posterior:
     @in_float64
     def _log_joint(self, X: Any, expected: bool) -> np.ndarray:
         """E_q log p(x, z), or else log E p(x, z) over draws, of shape (n, K)."""
-        data = Data((as_vectors(X),))
+        data = Data((as_vectors(X),)).use_float64()
         if data.rows[0].shape[1] != self.vectors.shape[1]:
             raise ValueError(
                 f"X has {data.rows[0].shape[1]} columns; the fit has {self.vectors.shape[1]}"
             )
         if expected:
-            evaluate = partial(jax.jit(expected_log_joint), self.model, self.q)
+            evaluate = partial(_expected, self.model, natural_parameters(self.model, self.q))
         else:
-            draws = jax.device_put(self._some_draws(PREDICTIVE_DRAWS))
-            evaluate = partial(_predictive, self._target(), draws)
+            draws = jax.device_put(self.some_draws(PREDICTIVE_DRAWS))
+            evaluate = partial(_predictive, self.target, draws)
         parts = spans(len(data), CHUNK)
         return np.concatenate([np.asarray(evaluate(data.take(at, CHUNK)))[:n] for at, n in parts])
 
@@ -195,55 +202,31 @@ class Posterior:
         """
         data, given = Data((self.vectors if at is None else at,)), self.inference.responsibilities
         if self.inference.samples:
-            return drawn_gradients(self._target(), self._some_draws(GRADIENT_DRAWS), data, given)
+            return drawn_gradients(self.target, self.some_draws(GRADIENT_DRAWS), data, given)
         return expected_gradients(self.model, self.q, data, given)
 
     def simulate(self, seed: int = 0) -> dict[str, np.ndarray]:
         """One draw of the sites from the posterior, and a new data set of the same size from it."""
-        draws = {site: np.concatenate(chains) for site, chains in self.draws(1, seed).items()}
+        draws = flatten(self.draws(1, seed))
         pick = np.random.default_rng(seed).integers(len(draws["weights"]))
         given = {site: values[pick] for site, values in draws.items()}
         return simulate(self.model, self.vectors, self.truncation, seed, given)
 
-    def _target(self) -> Any:
+    @property
+    def data(self) -> Data:
+        """The vectors and the model's observations."""
+        return Data(self.model.rows(self.vectors))
+
+    @cached_property
+    def target(self) -> Any:
         """The model, with a plain function held to the fitted vectors for its priors."""
         from .target import Target
 
-        return Target.of(self.model, Data(self.model.rows(self.vectors)), self.truncation)
+        return Target.of(self.model, self.data, self.truncation)
 
-    def _some_draws(self, count: int) -> dict[str, np.ndarray]:
-        draws = {site: np.concatenate(chains) for site, chains in self.draws(count).items()}
-        return {site: values[:: max(1, len(values) // count)] for site, values in draws.items()}
-
-    def to_arviz(self, *args: Any, **options: Any) -> Any:
-        """The posterior, prior, predictive draws and log likelihood, for ArviZ."""
-        from ..reporting.export import to_arviz
-
-        return to_arviz(self, *args, **options)
-
-    def k_distribution(self) -> Any:
-        """The posterior distribution of the number of occupied communities."""
-        from .questions import k_distribution
-
-        return k_distribution(self)
-
-    def same_community(self, a: Any, b: Any) -> Any:
-        """The probability that two nodes share a community."""
-        from .questions import same_community
-
-        return same_community(self, a, b)
-
-    def size_intervals(self, prob: float = 0.9) -> Any:
-        """Credible intervals for the communities' sizes."""
-        from .questions import size_intervals
-
-        return size_intervals(self, prob)
-
-    def distances(self) -> Any:
-        """The distances between the communities' distributions."""
-        from .questions import distances
-
-        return distances(self)
+    def some_draws(self, count: int) -> Draws:
+        """About ``count`` draws, along one axis."""
+        return flatten(self.draws(count), count)
 
     def __repr__(self) -> str:
         status = "converged" if self.converged else "not converged"
@@ -252,20 +235,22 @@ class Posterior:
         return f"Posterior({self.n_communities} communities, {size}, {self.method} {status}{bound})"
 
 
+_expected = jax.jit(expected_log_joint)
+
+
 @partial(jax.jit, static_argnums=2)
 def _describe(model: Model, q: Factors, name: str) -> jax.Array:
     return model.describe(q)[name]
 
 
-@partial(jax.jit, static_argnums=3)
-def _draw(model: Model, q: Factors, keys: jax.Array, names: tuple[str, ...] | None) -> dict:
-    def one(key: jax.Array) -> dict:
-        parts = zip(q.items(), jax.random.split(key, len(q)), strict=True)
-        points = {site: factor.draw(part) for (site, factor), part in parts}
+@partial(jax.jit, static_argnums=2)
+def _draw(model: Model, q: Factors, names: tuple[str, ...] | None, seed: int, start: int) -> dict:
+    def one(number: jax.Array) -> dict:
+        points = draw_points(q, jax.random.fold_in(jax.random.key(seed), number))
         values = model.describe(points) | {site: point.value for site, point in points.items()}
         return {name: values[name] for name in names or values}
 
-    return jax.lax.map(one, keys)
+    return jax.lax.map(one, start + np.arange(BATCH))
 
 
 @jax.jit

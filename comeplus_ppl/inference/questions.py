@@ -1,21 +1,21 @@
 """Questions that users ask of a posterior, whichever method found it."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-import pandas as pd
-from scipy.special import softmax
+from scipy import sparse
+from scipy.special import ndtri, softmax
 
 from .data import Data
+from .limits import tails
+from .method import flatten
+from .posterior import FittedMixture
 from .precision import in_float64
-
-if TYPE_CHECKING:
-    from .posterior import Posterior
 
 DRAWS = 1000
 
 
-def component_sizes(posterior: "Posterior", count: int = DRAWS, seed: int = 0) -> np.ndarray:
+def component_sizes(posterior: FittedMixture, count: int = DRAWS, seed: int = 0) -> np.ndarray:
     """Draws of the number of points in each component, as (chain, draw, K).
 
     A sampler stored its own. Otherwise ``count`` assignments are drawn from q(z).
@@ -38,25 +38,24 @@ def component_sizes(posterior: "Posterior", count: int = DRAWS, seed: int = 0) -
     return sizes[None]
 
 
-def k_distribution(posterior: "Posterior") -> pd.Series:
-    """The probability of each number of components that hold at least one point."""
-    occupied = pd.Series((component_sizes(posterior) > 0).sum(2).ravel(), name="n_communities")
-    return occupied.value_counts(normalize=True).sort_index().rename("probability")
+def size_bounds(memberships: sparse.csr_array, prob: float) -> np.ndarray:
+    """(2, communities) bounds on sizes for independent nodes: Normal, of variance Σ p (1 − p)."""
+    shares, (n_points, count) = memberships.data, memberships.shape
+    variances = np.bincount(memberships.indices, np.maximum(shares * (1 - shares), 0), count)
+    bounds = memberships.sum(0) + ndtri(tails(prob))[:, None] * np.sqrt(variances)
+    return np.clip(bounds, 0, n_points).round().astype(int)
 
 
-def size_intervals(posterior: "Posterior", prob: float = 0.9) -> pd.DataFrame:
-    """Each community's ``size`` by its labels, and central credible bounds ``low`` and ``high``."""
-    if not 0 < prob < 1:
-        raise ValueError(f"prob is {prob}; give a probability between 0 and 1, such as 0.9")
+def size_intervals(posterior: FittedMixture, prob: float) -> np.ndarray:
+    """The same for a mixture, from its sampler's draws if it has them."""
+    if "sizes" not in posterior.inference.sample_stats:
+        return size_bounds(posterior.sparse_memberships, prob)
     sizes = component_sizes(posterior)[:, :, posterior.components]
-    low = np.quantile(sizes, (1 - prob) / 2, axis=(0, 1), method="lower")
-    high = np.quantile(sizes, (1 + prob) / 2, axis=(0, 1), method="higher")
-    table = {"size": np.bincount(posterior.labels), "low": low, "high": high}
-    return pd.DataFrame(table).rename_axis("community")
+    return np.quantile(sizes, tails(prob), axis=(0, 1), method="inverted_cdf")
 
 
 @in_float64
-def same_community(posterior: "Posterior", a: Any, b: Any) -> float:
+def same_community(posterior: FittedMixture, a: Any, b: Any) -> float:
     """p(z_a = z_b | data) for two node ids.
 
     A sampler's answer keeps the dependence between the two; q(z) treats them as independent.
@@ -66,17 +65,14 @@ def same_community(posterior: "Posterior", a: Any, b: Any) -> float:
         return 1.0
     if "sizes" not in posterior.inference.sample_stats:
         return float(posterior.inference.responsibilities[rows].toarray().prod(0).sum())
-    from .draws import flatten, log_joints
-    from .target import Target
+    from .draws import log_joints
 
-    data = Data(posterior.model.rows(posterior.vectors))
-    target = Target.of(posterior.model, data, posterior.truncation)
-    pair = Data(tuple(array[rows] for array in data.rows))
-    log_joint = next(log_joints(target, flatten(posterior.inference.samples), pair))
+    pair = Data(tuple(array[rows] for array in posterior.data.rows))
+    log_joint = next(log_joints(posterior.target, flatten(posterior.inference.samples), pair))
     return float(softmax(log_joint, 2).prod(1).sum(1).mean())
 
 
-def distances(posterior: "Posterior") -> pd.DataFrame:
+def distances(posterior: FittedMixture) -> np.ndarray:
     """The 2-Wasserstein distance between each two communities' Gaussians, in the vectors' units.
 
     Its square is |μ_a − μ_b|² + tr Σ_a + tr Σ_b − 2 tr (Σ_a^½ Σ_b Σ_a^½)^½.
@@ -88,11 +84,10 @@ def distances(posterior: "Posterior") -> pd.DataFrame:
         shared = np.linalg.eigvalsh(trils[a].T @ covariances[:a] @ trils[a]).clip(0) ** 0.5
         apart = ((means[:a] - means[a]) ** 2).sum(1)
         squares[a, :a] = apart + traces[:a] + traces[a] - 2 * shared.sum(1)
-    table = pd.DataFrame(np.sqrt((squares + squares.T).clip(0)))
-    return table.rename_axis(index="community", columns="other")
+    return np.sqrt((squares + squares.T).clip(0))
 
 
-def _row_of(posterior: "Posterior", node: Any) -> int:
+def _row_of(posterior: FittedMixture, node: Any) -> int:
     for row, candidate in enumerate(posterior.nodes):
         if np.array_equal(candidate == node, True):
             return row

@@ -10,11 +10,11 @@ from jax import Array
 from numpyro import handlers
 
 from ..mixture.model import Model
-from .data import Data
-from .draws import Draws, affordable, flatten, log_likelihoods
+from .draws import affordable, log_likelihoods
 from .guide import Guide, draw_guide
 from .lapack import one_blas_thread, unbatched
-from .posterior import Posterior
+from .method import Draws, flatten
+from .posterior import FittedMixture
 from .precision import in_float64
 from .sweeps import CHUNK
 from .target import Target, Values
@@ -23,10 +23,10 @@ SPARE = 4
 """Empty components that are kept after the last occupied one."""
 
 
-def without_padding(posterior: Posterior) -> Posterior:
+def without_padding(posterior: FittedMixture) -> FittedMixture:
     """A variational posterior without most of its trailing empty components, which cost memory."""
     found, model = posterior.inference, posterior.model
-    if not found.q or model.weights.size:
+    if not found.q or model.size:
         return posterior
     size = np.flatnonzero(found.responsibilities.sum(0) > 0.01).max() + 1 + SPARE
     q = {
@@ -37,17 +37,12 @@ def without_padding(posterior: Posterior) -> Posterior:
     return replace(posterior, inference=shorter)
 
 
-def target_of(posterior: Posterior) -> tuple[Target, Data]:
-    data = Data(posterior.model.rows(posterior.vectors))
-    return Target.of(posterior.model, data, posterior.truncation), data
-
-
 @in_float64
 @one_blas_thread()
-def log_importance_ratios(posterior: Posterior, count: int = 1000, seed: int = 0) -> np.ndarray:
+def log_importance_ratios(posterior: FittedMixture, count: int = 1000, seed: int = 0) -> np.ndarray:
     """log p(data, sites) − log q(sites), with z summed out, for draws from a variational fit."""
     posterior = without_padding(posterior)
-    target, data = target_of(posterior)
+    target, data = posterior.target, posterior.data
     if posterior.q:
         keys = jax.random.split(jax.random.key(seed), affordable(target, count))
         values, ratios = jax.device_get(draw_guide(target, Guide(posterior.q, {}), keys))

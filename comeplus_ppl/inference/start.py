@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from ..mixture.observations import KnownLabels
-from ..mixture.scales import LLOYD_STEPS, SAMPLE, column_variances
+from ..mixture.scales import LLOYD_STEPS, column_variances, sample_rows
 from .data import SLAB, as_responsibilities, spans
 
 
@@ -15,8 +15,8 @@ def halve(vectors: np.ndarray, members: np.ndarray, weights: np.ndarray) -> np.n
     core = members[weights > 0.5]
     if len(core) < 2:
         return np.zeros(len(members), bool)
-    scale = column_variances(np.asarray(vectors[:: 1 + len(vectors) // SAMPLE], float)) ** 0.5
-    sample = vectors[core[:: 1 + len(core) // SAMPLE]] / scale
+    scale = column_variances(np.asarray(sample_rows(vectors), float)) ** 0.5
+    sample = vectors[sample_rows(core)] / scale
     centre = sample.mean(0)
     sample -= centre
     normal, threshold = np.linalg.eigh(sample.T @ sample)[1][:, -1], 0.0
@@ -32,8 +32,7 @@ def halve(vectors: np.ndarray, members: np.ndarray, weights: np.ndarray) -> np.n
 
 def known_labels(model: Any) -> KnownLabels | None:
     """The model's block of known labels, if it has one."""
-    blocks = getattr(model, "observations", ())
-    return next((block for block in blocks if isinstance(block, KnownLabels)), None)
+    return next((block for block in model.observations if isinstance(block, KnownLabels)), None)
 
 
 def known_codes(model: Any, n_points: int) -> np.ndarray:
@@ -48,6 +47,22 @@ def reserved(model: Any) -> int:
     """How many leading components stand for known labels, and so must keep their places."""
     block = known_labels(model)
     return block.levels if block else 0
+
+
+def arranged(model: Any, given: Any, n_points: int, truncation: int) -> sparse.csr_array:
+    """Labels or memberships as checked responsibilities, with columns in the model's order."""
+    if not sparse.issparse(given) and np.ndim(given) == 1:
+        given = np.unique(given, return_inverse=True)[1]
+    start = as_responsibilities(given, model.size or max(truncation, reserved(model)))
+    if start.shape[0] != n_points:
+        raise ValueError(f"init has {start.shape[0]} rows for {n_points} points; give one each")
+    if not ((start.data >= 0).all() and np.allclose(start.sum(1), 1, atol=1e-3)):
+        raise ValueError("init's rows are not probabilities; make each non-negative with sum 1")
+    if model.size and max(start.shape[1], reserved(model)) > model.size:
+        raise ValueError(
+            f"init or the known labels need more than the model's {model.size} components"
+        )
+    return start[:, arrange(model, start)]
 
 
 def arrange(model: Any, responsibilities: sparse.csr_array) -> np.ndarray:

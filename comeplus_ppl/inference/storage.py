@@ -11,7 +11,7 @@ from ..mixture.blocks import Block
 from ..mixture.model import Model
 from ..mixture.program import as_model
 from .method import Inference
-from .posterior import Posterior
+from .posterior import FittedMixture
 
 Arrays = dict[str, np.ndarray]
 
@@ -23,7 +23,7 @@ BUILT_IN = {
 }
 
 
-def to_arrays(posterior: Posterior) -> tuple[dict[str, Any], Arrays]:
+def to_arrays(posterior: FittedMixture) -> tuple[dict[str, Any], Arrays]:
     """A description and numeric arrays that hold all of a posterior but its node ids."""
     found, model = posterior.inference, posterior.model
     matrix = found.responsibilities
@@ -52,23 +52,20 @@ def to_arrays(posterior: Posterior) -> tuple[dict[str, Any], Arrays]:
 
 def from_arrays(
     description: dict[str, Any], arrays: Arrays, model: Any = None, nodes: Any = None
-) -> Posterior:
+) -> FittedMixture:
     """The inverse of `to_arrays`. A fit of the user's own blocks or function needs ``model``."""
-
-    def under(prefix: str) -> Arrays:
-        return {k.removeprefix(prefix): arrays[k] for k in arrays if k.startswith(prefix)}
 
     kinds = _kinds(description["blocks"], model)
     blocks = []
     for i, (kind, saved) in enumerate(zip(kinds, description["blocks"], strict=True)):
         settings = {k: tuple(v) if isinstance(v, list) else v for k, v in saved["settings"].items()}
-        blocks.append(kind(**settings, **under(f"blocks/{i}/")))
+        blocks.append(kind(**settings, **under(f"blocks/{i}/", arrays)))
     model = Model(blocks[0], blocks[1], tuple(blocks[2:])) if blocks else as_model(model)
     vectors, truncation = arrays["vectors"], description["truncation"]
     q = {}
     for site, name in description["factors"].items():
         kind = getattr(factors, name, None) or type(model.factors(truncation)[site])
-        leaves = under(f"q/{site}/")
+        leaves = under(f"q/{site}/", arrays)
         q[site] = kind(*(leaves[str(i)] for i in range(len(leaves))))
     parts = tuple(arrays[f"responsibilities/{k}"] for k in ("data", "indices", "indptr"))
     responsibilities = sparse.csr_array(parts, (len(vectors), truncation))
@@ -77,21 +74,30 @@ def from_arrays(
         responsibilities,
         description["converged"],
         q,
-        under("samples/"),
-        under("sample_stats/"),
+        under("samples/", arrays),
+        under("sample_stats/", arrays),
         arrays["elbo"],
         arrays["times"],
     )
-    return Posterior(model, vectors, description["method"], inference, nodes)
+    return FittedMixture(model, vectors, description["method"], inference, nodes)
+
+
+def under(prefix: str, arrays: Arrays) -> Arrays:
+    """The arrays whose names start with the prefix, without it."""
+    return {name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)}
 
 
 def _kinds(saved: list[dict[str, Any]], model: Any) -> list[Any]:
     """The class of each saved block: ours, or the one of that name in the user's model."""
     if not saved and model is None:
-        raise ValueError("this fit used a NumPyro function of your own; pass it again as model=")
+        raise ValueError(
+            "this fit used a NumPyro function of your own; pass it again as model= (--model)"
+        )
     given = {type(block).__name__: type(block) for block in getattr(model, "blocks", ())}
     kinds = [(BUILT_IN if block["built_in"] else given).get(block["kind"]) for block in saved]
     if None in kinds:
         name = saved[kinds.index(None)]["kind"]
-        raise ValueError(f"this fit used your own block {name}; pass its model again as model=")
+        raise ValueError(
+            f"this fit used your own block {name}; pass its model again as model= (--model)"
+        )
     return kinds

@@ -18,7 +18,6 @@ from .data import Data
 from .draws import affordable, from_draws
 from .guide import Batch, Guide, Loss, draw_guide, guide, model
 from .informed import informed
-from .lapack import one_blas_thread
 from .limits import require_whole
 from .method import Inference, Problem, follow
 from .moves import advance, improve
@@ -71,7 +70,6 @@ class SVI:
         if not self.step_size > 0:
             raise ValueError(f"step_size is {self.step_size}; give a positive number")
 
-    @one_blas_thread()
     def run(self, problem: Problem) -> Inference:
         q, trace = self.optimise(problem)
         target = Target.of(problem.model, problem.data, problem.truncation)

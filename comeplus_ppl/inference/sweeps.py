@@ -17,7 +17,7 @@ from ..mixture.quadratic import WIDE
 from . import devices
 from .data import SLAB, Data, Slab, as_responsibilities, pad, spans
 from .precision import in_float64
-from .updates import Statistics, cancellation, global_step
+from .updates import Statistics, collect, expected_log_joint, global_step, natural_parameters
 
 CHUNK = 512
 """Rows whose features are held at once."""
@@ -31,42 +31,36 @@ KEPT = 32
 NEGLIGIBLE = 1e-8
 
 TIGHT = 2e3
-"""The `cancellation` beyond which float32 would blur a component, and float64 takes over."""
+"""The `_cancellation` beyond which float32 would blur a component, and float64 takes over."""
 
 
 def sweep(model: Model, q: Factors, data: Data) -> tuple[Factors, Statistics, Array]:
     """One sweep of CAVI: the new q, the statistics that it was fitted to, and the ELBO."""
     statistics = local_step(model, q, data)
     updated, bound = global_step(model, statistics, q)
-    if data.dtype == np.float32 and not float(cancellation(model, updated, statistics)) < TIGHT:
-        return sweep(model, q, data.use_float64())
     return updated, statistics, bound
-
-
-def expected_log_joint(model: Model, q: Factors, rows: Rows) -> Array:
-    """E_q[log p(row i, z_i = k)], of shape (n, K). Its softmax is ξ_i, equation (12).
-
-    Observations that ``rows`` leaves out count as missing.
-    """
-    return _log_joint(model, natural_parameters(model, q, rows[0].dtype), rows).T
-
-
-def collect(model: Model, responsibilities: Array, rows: Rows) -> Statistics:
-    """The statistics of rows under dense (n, K) responsibilities."""
-    pairs = zip(model.likelihoods, rows, strict=True)
-    sums = tuple(block.statistics(responsibilities, observed) for block, observed in pairs)
-    entropy = jax.scipy.special.entr(responsibilities).sum()
-    return Statistics(responsibilities.sum(0), sums, entropy)
 
 
 @in_float64
 def local_step(model: Model, q: Factors, data: Data) -> Statistics:
     """The statistics of the optimal responsibilities for q."""
-    return devices.total(_local_step, model, q, data.slabs())
+    parameters = natural_parameters(model, q, data.dtype)
+    statistics = devices.total(_local_step, model, parameters, data.slabs())
+    if data.dtype == np.float32 and not _cancellation(parameters[1], statistics) < TIGHT:
+        return local_step(model, q, data.use_float64())
+    return statistics
 
 
-def _local_step(model: Model, q: Factors, slab: Slab) -> Statistics:
-    parameters = natural_parameters(model, q, slab.rows[0].dtype)
+def _cancellation(coefficients: Array, statistics: Statistics) -> float:
+    """The size of the terms that add up to one point's log likelihood, in the worst component.
+
+    It is about the squared distance from the centre of the data, in the component's own widths.
+    """
+    terms = statistics.sums[0] * np.asarray(coefficients)
+    return (np.sqrt(np.vecdot(terms, terms)) / np.maximum(statistics.counts, 1)).max()
+
+
+def _local_step(model: Model, parameters: tuple, slab: Slab) -> Statistics:
     wide = slab.rows[0].shape[1] >= WIDE
     return (_by_component if wide else _by_chunk)(model, parameters, slab.rows, slab.length[0])
 
@@ -84,15 +78,15 @@ def _assign(log_joint: Array, length: Array) -> tuple[Array, Array]:
 def _by_chunk(model: Model, parameters: tuple, rows: Rows, length: Array) -> Statistics:
     """Two matrix products with each chunk's features, which stay in the cache between them."""
     log_weights, *tables = parameters
-    size = CHUNK if sum(table.shape[1] for table in tables) < 128 else CHUNK // 4
+    size = CHUNK if sum(table.shape[1] for table in tables) < 128 else CHUNK // 2
     product = partial(jnp.matmul, precision="highest")
 
     def add_chunk(index: Array, total: Statistics) -> Statistics:
         pairs = zip(model.likelihoods, _chunk(rows, index, size), strict=True)
-        features = [block.features(observed).T for block, observed in pairs]
+        features = [block.known_features(observed).T for block, observed in pairs]
         log_joint = sum(map(product, tables, features), log_weights[:, None])
         responsibilities, entropy = _assign(log_joint, length - index * size)
-        sums = tuple(product(responsibilities, each.T) for each in features)
+        sums = tuple(product(each, responsibilities.T).T for each in features)
         return jax.tree.map(jnp.add, total, Statistics(responsibilities.sum(1), sums, entropy))
 
     zero = _zeros(model, rows, len(parameters[0]))
@@ -106,7 +100,7 @@ def _by_component(model: Model, parameters: tuple, rows: Rows, length: Array) ->
     """
 
     def store_chunk(index: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
-        log_joint = _log_joint(model, parameters, _chunk(rows, index))
+        log_joint = expected_log_joint(model, parameters, _chunk(rows, index)).T
         responsibilities, entropy = _assign(log_joint, length - index * CHUNK)
         stored = jax.lax.dynamic_update_slice_in_dim(state[0], responsibilities, index * CHUNK, 1)
         return stored, state[1] + entropy
@@ -152,7 +146,7 @@ def _scatter(
     def add_chunk(index: Array, sums: tuple) -> tuple:
         *chunk, column, weight = _chunk((*rows, columns, weights), index)
         return tuple(
-            total.at[column].add(weight[:, None] * block.features(observed.astype(float)))
+            total.at[column].add(weight[:, None] * block.known_features(observed.astype(float)))
             for block, total, observed in zip(model.likelihoods, sums, chunk, strict=True)
         )
 
@@ -175,33 +169,10 @@ def responsibilities_of(model: Model, q: Factors, data: Data) -> sparse.csr_arra
 
 @jax.jit
 def _largest(model: Model, parameters: tuple, rows: Rows) -> Any:
-    responsibilities = jax.nn.softmax(_log_joint(model, parameters, rows), 0).T.astype(jnp.float32)
+    responsibilities = jax.nn.softmax(expected_log_joint(model, parameters, rows).T, 0).T.astype(
+        jnp.float32
+    )
     return jax.lax.top_k(responsibilities, min(KEPT, responsibilities.shape[1]))
-
-
-@in_float64
-@jax.jit
-def log_likelihoods(model: Model, q: Factors, rows: Rows) -> tuple[Array, ...]:
-    """E_q[log p(row i | z_i = k)], of shape (n, K), for each of ``model.likelihoods``."""
-    _, *coefficients = natural_parameters(model, q, rows[0].dtype)
-    triples = zip(model.likelihoods, coefficients, rows, strict=False)
-    return tuple(block.expected_log_likelihood(*inputs) for block, *inputs in triples)
-
-
-@partial(jax.jit, static_argnums=2)
-def natural_parameters(model: Model, q: Factors, dtype: Any) -> tuple[Array, ...]:
-    """The expected log weights, then each likelihood's coefficients."""
-    log_weights = model.weights.expected_log_weights(q)
-    coefficients = (block.coefficients(q, len(log_weights)) for block in model.likelihoods)
-    return tuple(array.astype(dtype) for array in (log_weights, *coefficients))
-
-
-def _log_joint(model: Model, parameters: tuple[Array, ...], rows: Rows) -> Array:
-    """Of shape (K, n), so that sums over components vectorise over rows."""
-    total = parameters[0][:, None]
-    for block, table, observed in zip(model.likelihoods, parameters[1:], rows, strict=False):
-        total += block.expected_log_likelihood(table, observed).T
-    return total
 
 
 def _chunk(arrays: tuple, index: Array, size: int = CHUNK) -> tuple:

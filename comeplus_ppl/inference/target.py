@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-import numpyro.distributions as dist
 from jax import Array
+from numpyro import distributions as dist
 from numpyro import handlers
 from numpyro.primitives import Messenger
 
@@ -50,7 +50,8 @@ class Target:
     @classmethod
     def of(cls, model: Any, data: Data, truncation: int) -> "Target":
         if isinstance(model, Model):
-            rows = tuple(np.zeros((1, *array.shape[1:])) for array in data.rows)
+            vectors, *further = (np.zeros((1, *array.shape[1:])) for array in data.rows)
+            rows = (vectors, *(blank + np.nan for blank in further))
         else:
             rows = (np.array(data.rows[0], float, order="C"),)
         digest = tuple((array.shape, hashlib.sha256(array.data).digest()) for array in rows)

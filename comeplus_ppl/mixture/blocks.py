@@ -126,17 +126,21 @@ class Components(Block):
         """The sufficient statistics of each row, of shape (n, F)."""
         raise NotImplementedError
 
+    def known_features(self, rows: Array) -> Array:
+        """`features`, as inference uses them."""
+        return self.features(rows)
+
     def coefficients(self, q: Factors, truncation: int) -> Array:
         """The expected natural parameters, of shape (K, F)."""
         raise NotImplementedError
 
     def expected_log_likelihood(self, coefficients: Array, rows: Array) -> Array:
         """E_q[log p(x_i | z_i = k)], of shape (n, K)."""
-        return jnp.matmul(coefficients, self.features(rows).T, precision="highest").T
+        return jnp.matmul(coefficients, self.known_features(rows).T, precision="highest").T
 
     def statistics(self, responsibilities: Array, rows: Array) -> Array:
         """Σ_i ξ_ik features(x)[i], of shape (K, F)."""
-        return jnp.matmul(self.features(rows).T, responsibilities, precision="highest").T
+        return jnp.matmul(self.known_features(rows).T, responsibilities, precision="highest").T
 
     def describe(self, q: Factors) -> dict[str, Array]:
         """Summaries to report: ``means`` (K, D) and ``covariances`` (K, D, D), where they exist."""
@@ -144,13 +148,20 @@ class Components(Block):
 
 
 class Observation(Components):
-    """Further data on each point: ``values`` has a row for each, and NaN where unknown.
+    """Further data on each point: ``values`` has a row for each. A row of NaN is left out.
 
     The values stay outside the pytree. They reach the methods as ``rows``, a chunk at a time.
     """
 
     values: Any
     name: str = "observation"
+
+    def scaled_to(self, rows: Any) -> Self:
+        return self.replace(values=np.asarray(rows, dtype=float))
+
+    def known_features(self, rows: Array) -> Array:
+        unknown = jnp.isnan(rows).reshape(len(rows), -1).all(1, keepdims=True)
+        return jnp.where(unknown, 0, self.features(rows))
 
 
 def require_positive(**settings: Any) -> None:

@@ -9,18 +9,18 @@ from jax import Array
 from .blocks import Likelihood
 from .factors import Factors, Gamma, Normal
 from .gaussian import LOG_2PI, GaussianPriors
-from .scales import local_variances, measure
+from .scales import LocalScales
 
 
 class DiagonalGaussian(GaussianPriors):
     """Gaussian components with independent columns. Features are 1, y and y² for each column."""
 
     def scaled_to(self, rows: Any) -> Self:
-        size, variance = rows.shape[1], self.variance
-        if variance is None:
-            variance = measure(local_variances, rows, (size,)) / 2
-        dof = 4.0 if self.dof is None else self.dof * 1.0
-        return super().scaled_to(rows).replace(variance=variance * np.ones(size), dof=dof)
+        scaled, dof = super().scaled_to(rows), 4.0 if self.dof is None else self.dof * 1.0
+        return scaled.replace(variance=scaled.variance * np.ones(rows.shape[1]), dof=dof)
+
+    def within(self, local: LocalScales) -> Any:
+        return local.variances
 
     @property
     def sites(self) -> tuple[str, str]:
@@ -37,7 +37,7 @@ class DiagonalGaussian(GaussianPriors):
         import numpyro
         import numpyro.distributions as dist
 
-        from .distributions import Columns, Penalised
+        from .distributions import Penalised, columns
 
         with numpyro.plate("components", truncation):
             means = numpyro.sample(
@@ -47,7 +47,7 @@ class DiagonalGaussian(GaussianPriors):
                 self.sites[1], dist.Gamma(self.dof / 2, self.dof * self.variance / 2).to_event(1)
             )
         blur = self.resolution * precisions / 2
-        return lambda z: Columns(Penalised(dist.Normal(means[z], precisions[z] ** -0.5), blur[z]))
+        return lambda z: columns(Penalised(dist.Normal(means[z], precisions[z] ** -0.5), blur[z]))
 
     def factors(self, truncation: int) -> Factors:
         ones = jnp.ones((truncation, len(self.centre)))
@@ -83,5 +83,6 @@ class DiagonalGaussian(GaussianPriors):
         return jnp.concatenate([constant, linear, -precisions.mean / 2], 1)
 
     def describe(self, q: Factors) -> dict[str, Array]:
-        means, precisions = (q[name].mean for name in self.sites)
-        return {"means": means, "covariances": jnp.eye(means.shape[1]) / precisions[:, None]}
+        means, precisions = q[self.sites[0]].mean, q[self.sites[1]]
+        variances = precisions.inverse_excess / precisions.mean
+        return {"means": means, "covariances": jnp.eye(means.shape[1]) * variances[:, None]}

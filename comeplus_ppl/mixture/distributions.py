@@ -3,9 +3,9 @@
 from typing import Any
 
 import jax.numpy as jnp
-import numpyro.distributions as dist
 from jax import Array
 from jax.scipy.special import logsumexp
+from numpyro import distributions as dist
 
 
 class WishartCholesky(dist.WishartCholesky):
@@ -34,24 +34,33 @@ class Penalised(dist.Distribution):
         return self.base.log_prob(value) - self.penalty
 
 
-class Columns(dist.Distribution):
-    """A row of independent columns, along the last batch axis of ``base``. NaN is missing."""
+class MaybeMissing(dist.Distribution):
+    """``base``, where a value that is all NaN is missing and has log density 0."""
 
     pytree_data_fields = ("base",)
-    support = dist.constraints.real_vector
 
     def __init__(self, base: dist.Distribution):
         self.base = base
-        super().__init__(base.batch_shape[:-1], base.batch_shape[-1:], validate_args=False)
+        super().__init__(base.batch_shape, base.event_shape, validate_args=False)
+
+    @property
+    def support(self) -> Any:
+        return dist.constraints.independent(dist.constraints.real, self.event_dim)
 
     def sample(self, key: Any, sample_shape: tuple[int, ...] = ()) -> Any:
         return self.base.sample(key, sample_shape)
 
     def log_prob(self, value: Any) -> Array:  # type: ignore[override]
-        missing = jnp.isnan(value)
-        filled = jnp.where(missing, self.base.support.feasible_like(value), value)
-        filled = filled.astype(int) if self.base.is_discrete else filled
-        return jnp.where(missing, 0, self.base.log_prob(filled)).sum(-1)
+        event = tuple(range(-self.event_dim, 0))
+        missing, support = jnp.isnan(value).all(event, keepdims=True), self.base.support
+        filled = jnp.where(missing, support.feasible_like(value), value)
+        filled = filled.astype(int) if support.is_discrete else filled
+        return jnp.where(missing.squeeze(event), 0, self.base.log_prob(filled))
+
+
+def columns(base: dist.Distribution) -> dist.Distribution:
+    """A row of independent columns, along the last batch axis of ``base``. NaN is missing."""
+    return dist.Independent(MaybeMissing(base), 1, validate_args=False)
 
 
 class Mixture(dist.Distribution):

@@ -31,6 +31,7 @@ class Point(NamedTuple):
     mean_log_det: Array | None = None
     variance: float = 0.0
     covariance: float = 0.0
+    inverse_excess: float = 1.0
 
 
 class Dirichlet(NamedTuple):
@@ -61,7 +62,7 @@ class Dirichlet(NamedTuple):
         return Point(value, value, mean_log=jnp.log(value))
 
     def distribution(self) -> "Distribution":
-        import numpyro.distributions as dist
+        from numpyro import distributions as dist
 
         return dist.Dirichlet(self.concentration)
 
@@ -100,7 +101,7 @@ class Beta(NamedTuple):
         return Point(value, value, jnp.log(value), jnp.log1p(-value))
 
     def distribution(self) -> "Distribution":
-        import numpyro.distributions as dist
+        from numpyro import distributions as dist
 
         return dist.Beta(self.a, self.b)
 
@@ -119,6 +120,11 @@ class Gamma(NamedTuple):
     def mean_log(self) -> Array:
         return digamma(self.concentration) - jnp.log(self.rate)
 
+    @property
+    def inverse_excess(self) -> Array:
+        """E[1/x] E[x], capped where E[1/x] grows without bound."""
+        return self.concentration / jnp.maximum(self.concentration - 1, 0.5)
+
     def kl(self, prior: "Gamma") -> Array:
         gap = self.concentration - prior.concentration
         linear = gap * self.mean_log - (self.rate - prior.rate) * self.mean
@@ -134,7 +140,7 @@ class Gamma(NamedTuple):
         return Point(value, value, mean_log=jnp.log(value))
 
     def distribution(self) -> "Distribution":
-        import numpyro.distributions as dist
+        from numpyro import distributions as dist
 
         return dist.Gamma(self.concentration, self.rate)
 
@@ -157,7 +163,7 @@ class Normal(NamedTuple):
         return Point(value, value)
 
     def distribution(self) -> "Distribution":
-        import numpyro.distributions as dist
+        from numpyro import distributions as dist
 
         return dist.Normal(self.mean, jnp.sqrt(self.variance))
 
@@ -185,7 +191,7 @@ class MultivariateNormal(NamedTuple):
         return Point(value, value)
 
     def distribution(self) -> "Distribution":
-        import numpyro.distributions as dist
+        from numpyro import distributions as dist
 
         return dist.MultivariateNormal(self.mean, scale_tril=self.scale_tril)
 
@@ -237,6 +243,12 @@ class Wishart(NamedTuple):
     def mean_log_det(self) -> Array:
         return (digamma(self.halves) + jnp.log(2)).sum(-1) + log_det(self.scale_tril)
 
+    @property
+    def inverse_excess(self) -> Array:
+        """The factor by which E[Λ⁻¹] exceeds (E Λ)⁻¹, capped where it grows without bound."""
+        dof = self.dof[..., None, None]
+        return dof / jnp.maximum(dof - self.scale_tril.shape[-1] - 1, 1)
+
     def kl(self, prior: "Wishart") -> Array:
         shapes = gammaln(prior.halves) - gammaln(self.halves)
         shapes += (self.halves - prior.halves) * digamma(self.halves)
@@ -258,6 +270,12 @@ class Wishart(NamedTuple):
         from .distributions import WishartCholesky
 
         return WishartCholesky(self.dof, scale_tril=self.scale_tril)
+
+
+def draw_points(q: Factors, key: Array) -> Factors:
+    """A draw from each factor."""
+    parts = zip(q.items(), jax.random.split(key, len(q)), strict=True)
+    return {site: factor.draw(part) for (site, factor), part in parts}
 
 
 def repeat(factor: Any, count: int) -> Any:

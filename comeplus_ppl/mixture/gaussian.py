@@ -11,7 +11,7 @@ from . import quadratic
 from .blocks import Components, Likelihood, require_positive
 from .factors import Factors, MultivariateNormal, UnitNormal, Wishart, repeat
 from .linalg import inverse_tril
-from .scales import column_means, column_variances, flat_variances, local_covariance, measure
+from .scales import LocalScales, column_means, column_variances, measure
 
 LOG_2PI = float(np.log(2 * np.pi))
 
@@ -48,13 +48,22 @@ class GaussianPriors(Components):
         size = rows.shape[1]
         centre = column_means(rows) if self.centre is None else self.centre
         spread = measure(column_variances, rows, (size,)) if self.spread is None else self.spread
-        ones, resolution = np.ones(size), self.resolution
-        if self.variance is None:
+        ones, resolution, variance = np.ones(size), self.resolution, self.variance
+        if variance is None:
+            local = LocalScales.of(rows)
+            variance = self.within(local) / 2
             # A flat column's variance would fall as 1 / N_k, which rewards merging. This holds it.
-            resolution = resolution + measure(flat_variances, rows, (size,)) / 2
-        return self.replace(
-            resolution=resolution * ones, centre=centre * ones, spread=spread * ones
-        )
+            resolution = resolution + local.is_flat * local.variances / 2
+        columns = {
+            "resolution": resolution * ones,
+            "centre": centre * ones,
+            "spread": spread * ones,
+        }
+        return self.replace(variance=variance, **columns)
+
+    def within(self, local: LocalScales) -> Any:
+        """The spread within cells, in the form that ``variance`` takes in this family."""
+        raise NotImplementedError
 
 
 class Gaussian(GaussianPriors):
@@ -65,7 +74,7 @@ class Gaussian(GaussianPriors):
     """
 
     def scaled_to(self, rows: Any) -> Self:
-        size, variance = rows.shape[1], self.variance
+        size = rows.shape[1]
         if size > MOST_DIMENSIONS:
             raise ValueError(
                 f"X has {size} columns, and full covariances allow {MOST_DIMENSIONS}; reduce them "
@@ -74,11 +83,12 @@ class Gaussian(GaussianPriors):
         dof = 2 * size + 2.0 if self.dof is None else self.dof * 1.0
         if isinstance(dof, float) and not dof > size - 1:
             raise ValueError(f"dof is {dof:g}; in {size} dimensions it must exceed {size - 1}")
-        if variance is None:
-            variance = measure(local_covariance, rows, (size, size)) / 2
-        elif np.ndim(variance) < 2:
-            variance = np.eye(size) * variance
-        return super().scaled_to(rows).replace(variance=variance, dof=dof)
+        scaled = super().scaled_to(rows)
+        variance = scaled.variance * (np.eye(size) if np.ndim(scaled.variance) < 2 else 1)
+        return scaled.replace(variance=variance, dof=dof)
+
+    def within(self, local: LocalScales) -> Any:
+        return local.covariance
 
     def priors(self) -> list[str]:
         return [
@@ -182,6 +192,10 @@ class Gaussian(GaussianPriors):
         return quadratic.wide_moments(responsibilities, self.lifted(rows))
 
     def coefficients(self, q: Factors, truncation: int) -> Array:
+        """½ [E log|Λ| − D log 2π − tr(E Λ ((x − τ)(x − τ)ᵀ + S + εI))], term by term in y.
+
+        Each product y_a y_b stands once, so it gets −½ E Λ on the diagonal and −E Λ above it.
+        """
         size = len(self.centre)
         means, wishart = q["means"], q["precision_trils"]
         precisions = jnp.broadcast_to(wishart.mean, (truncation, size, size))
@@ -192,7 +206,8 @@ class Gaussian(GaussianPriors):
         return jnp.concatenate([constant[:, None], linear, products], 1)
 
     def describe(self, q: Factors) -> dict[str, Array]:
-        means, tril = q["means"].mean, inverse_tril(q["precision_trils"].mean)
+        means, wishart = q["means"].mean, q["precision_trils"]
+        tril = inverse_tril(wishart.mean / wishart.inverse_excess)
         covariances = jnp.broadcast_to(tril @ tril.mT, (*means.shape, means.shape[1]))
         return {"means": means, "covariances": covariances}
 
@@ -223,7 +238,8 @@ class PaperGaussian(Gaussian):
 
     def scaled_to(self, rows: Any) -> Self:
         dof = rows.shape[1] + 2 if self.dof is None else self.dof
-        unit = self.replace(centre=0.0, spread=1.0, variance=1 / dof, dof=dof)
+        printed = {"centre": 0.0, "spread": 1.0, "variance": 1 / dof, "dof": dof}
+        unit = self.replace(**{k: v for k, v in printed.items() if getattr(self, k) is None})
         return Gaussian.scaled_to(unit, rows)
 
     def restrict(self, site: str, factor: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import jax
@@ -9,9 +10,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from .blocks import Block, Components, Observation, Weights
-from .factors import Factors
+from .blocks import Block, Components, Likelihood, Observation, Weights
+from .factors import Factors, Point
 from .gaussian import Gaussian
+from .scales import SAMPLE, sample_rows
 from .weights import StickBreaking
 
 Rows = tuple[Any, ...]
@@ -30,13 +32,17 @@ class Model:
     components: Components = field(default_factory=Gaussian)
     observations: tuple[Observation, ...] = ()
 
+    def __post_init__(self) -> None:
+        if isinstance(self.observations, Observation):
+            object.__setattr__(self, "observations", (self.observations,))
+
     def __call__(self, rows: Rows, truncation: int) -> None:
         """The generative process, as a NumPyro model."""
         import numpyro
         import numpyro.distributions as dist
 
         log_weights = self.weights.sample(truncation)
-        likelihoods = [block.sample(truncation) for block in self.likelihoods]
+        likelihoods = self._sample_likelihoods(truncation)
         with numpyro.plate("points", len(rows[0])):
             z = numpyro.sample("assignments", dist.Categorical(logits=log_weights))
             # Categorical renormalises; the mass beyond the truncation is not ours to hand out.
@@ -75,10 +81,21 @@ class Model:
 
     def _sample_log_joint(self, rows: Rows, truncation: int) -> Array:
         log_joint = self.weights.sample(truncation)
-        for block, observed in zip(self.likelihoods, rows, strict=False):
-            every_component = block.sample(truncation)(jnp.arange(truncation))
-            log_joint += every_component.log_prob(observed[:, None])
+        for likelihood, observed in zip(self._sample_likelihoods(truncation), rows, strict=False):
+            log_joint += likelihood(jnp.arange(truncation)).log_prob(observed[:, None])
         return log_joint
+
+    def _sample_likelihoods(self, truncation: int) -> list[Likelihood]:
+        """Declare the sites of each of `likelihoods`. An observation may be missing."""
+        from .distributions import MaybeMissing
+
+        vectors, *further = (block.sample(truncation) for block in self.likelihoods)
+        return [vectors, *(partial(lambda own, z: MaybeMissing(own(z)), own) for own in further)]
+
+    @property
+    def size(self) -> int | None:
+        """K, if the mixture is finite."""
+        return self.weights.size
 
     @property
     def likelihoods(self) -> tuple[Components, ...]:
@@ -112,9 +129,8 @@ class Model:
                 raise ValueError(f"{role} is a {type(block).__name__}; give a cp.{kind.__name__}")
         if len(set(self.names)) < len(self.names):
             raise ValueError(f"the observations {self.names[1:]} repeat a name; give each a name=")
-        stride = max(1, len(vectors) // 100_000)
         return self.replace(
-            components=self.components.scaled_to(np.asarray(vectors[::stride])),
+            components=self.components.scaled_to(np.asarray(sample_rows(vectors, 10 * SAMPLE))),
             observations=tuple(block.scaled_to(block.values) for block in self.observations),
         )
 
@@ -137,8 +153,10 @@ class Model:
         }
 
     def describe(self, q: Factors) -> dict[str, Array]:
-        """``weights``, ``means`` and ``covariances`` under factors or points."""
-        weights = jax.nn.softmax(self.weights.expected_log_weights(q))
+        """The expected ``weights``, ``means`` and ``covariances`` under factors or points."""
+        own = {site: q[site] for site in self.weights.factors(1)}
+        means = {site: f if isinstance(f, Point) else f.at(f.mean) for site, f in own.items()}
+        weights = jax.nn.softmax(self.weights.expected_log_weights(q | means))
         return {"weights": weights, **self.components.describe(q)}
 
     def __repr__(self) -> str:

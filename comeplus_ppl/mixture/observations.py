@@ -17,17 +17,18 @@ from .scales import column_variances
 class Coded(Observation):
     """Columns of categories. Once scaled to the data, ``values`` holds codes 0 … levels − 1.
 
-    None, NaN and the empty string are missing. Codes follow the order of first appearance.
+    None, NaN and the empty string are missing. Codes follow the order of first appearance. Give
+    ``levels`` only with values that are such codes already.
     """
 
     _: KW_ONLY
     levels: int = 0
 
     def scaled_to(self, rows: Any) -> Self:
+        table = np.asarray(rows, dtype=float if self.levels else object).reshape(len(rows), -1)
         if self.levels:
-            return self
-        columns = np.asarray(self.values, dtype=object).reshape(len(self.values), -1).T
-        codes = np.stack([encode(column) for column in columns], 1)
+            return self.replace(values=table)
+        codes = np.stack([encode(column) for column in table.T], 1)
         return self.replace(values=codes, levels=int(np.nanmax(codes, initial=0)) + 1)
 
     def features(self, rows: Array) -> Array:
@@ -45,19 +46,31 @@ class KnownLabels(Coded):
     name: str = "known_labels"
     _: KW_ONLY
     noise: float = 1e-30
+    names: tuple[str, ...] = ()
+
+    def scaled_to(self, rows: Any) -> Self:
+        coded = super().scaled_to(rows)
+        if self.levels:
+            return coded
+        labels = (label for label in np.asarray(rows, dtype=object).ravel() if not _missing(label))
+        return coded.replace(names=tuple(map(str, dict.fromkeys(labels))))
+
+    def _settings(self) -> dict[str, Any]:
+        """Other names compile nothing anew."""
+        return {name: value for name, value in super()._settings().items() if name != "names"}
 
     def priors(self) -> list[str]:
         return [f"{self.name} = the point's component, but for noise"]
 
     def sample(self, truncation: int) -> Likelihood:
-        import numpyro.distributions as dist
+        from numpyro import distributions as dist
 
-        from .distributions import Columns, Penalised
+        from .distributions import Penalised, columns
 
         # Only the labelled components have a normalised row, so the normaliser is put back.
         table = self.coefficients({}, truncation)[:, None]
         mass = logsumexp(table, -1)
-        return lambda z: Columns(Penalised(dist.Categorical(logits=table[z]), -mass[z]))
+        return lambda z: columns(Penalised(dist.Categorical(logits=table[z]), -mass[z]))
 
     def coefficients(self, q: Factors, truncation: int) -> Array:
         return jnp.log(self.noise) * (1 - jnp.eye(truncation, self.levels))
@@ -97,11 +110,11 @@ class Categorical(Coded):
         import numpyro
         import numpyro.distributions as dist
 
-        from .distributions import Columns
+        from .distributions import columns
 
         with numpyro.plate("components", truncation):
             table = numpyro.sample(self.site, dist.Dirichlet(self.concentration).to_event(1))
-        return lambda z: Columns(dist.Categorical(table[z]))
+        return lambda z: columns(dist.Categorical(table[z]))
 
     def factors(self, truncation: int) -> Factors:
         return {self.site: Dirichlet(jnp.tile(self.concentration, (truncation, 1, 1)))}
@@ -129,30 +142,6 @@ class Continuous(Observation, DiagonalGaussian):
             raise ValueError(f"row {row} of {self.name} is infinite; use NaN for a missing value")
         variance = column_variances(values) / 2 if self.variance is None else self.variance
         return DiagonalGaussian.scaled_to(self.replace(values=values, variance=variance), values)
-
-
-def attributes(table: Any) -> tuple[Observation, ...]:
-    """Blocks for a table with a row for each point: a DataFrame, a dict of columns or an array.
-
-    Numeric columns with more than two distinct values are continuous; the others are categorical.
-    Columns of one kind and number of levels share a block.
-    """
-    import pandas as pd
-
-    numeric, coded = [], dict[int, list[np.ndarray]]()
-    for _, column in pd.DataFrame(table).infer_objects().items():
-        if pd.api.types.is_numeric_dtype(column) and column.nunique() > 2:
-            numeric.append(column.to_numpy(float, na_value=np.nan))
-            continue
-        codes = encode(column.to_numpy(object, na_value=None))
-        levels = int(np.nanmax(codes, initial=0)) + 1
-        if 1 < levels < np.isfinite(codes).sum():  # constants and unique names say nothing
-            coded.setdefault(levels, []).append(codes)
-    blocks: list[Observation] = [
-        Categorical(np.stack(columns, 1), f"categories_of_{levels}", levels=levels)
-        for levels, columns in coded.items()
-    ]
-    return (*blocks, Continuous(np.stack(numeric, 1))) if numeric else tuple(blocks)
 
 
 def encode(column: np.ndarray) -> np.ndarray:

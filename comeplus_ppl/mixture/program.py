@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -23,6 +23,9 @@ class Program:
     """
 
     function: Callable[[Any, int], Any]
+
+    size: ClassVar[None] = None
+    observations: ClassVar[tuple] = ()
 
     def marginal(self, rows: Rows, truncation: int) -> None:
         """The NumPyro model, with the assignments summed out."""

@@ -11,7 +11,15 @@ import numpy as np
 
 from .model import Model
 from .observations import Categorical, Continuous
-from .scales import CELLS, SAMPLE, cell_means, column_means, column_variances, k_means
+from .scales import (
+    CELLS,
+    SAMPLE,
+    cell_means,
+    column_means,
+    column_variances,
+    k_means,
+    sample_indices,
+)
 
 FALSE_ALARMS = 0.05
 """A bound on the chance that a column of noise counts as relevant."""
@@ -24,10 +32,10 @@ def mute_noise(model: Model, vectors: np.ndarray) -> Model:
         return model
     blocks: list[Any] = [block.scaled_to(block.values) for block in model.observations]
     model.replace(observations=tuple(blocks)).rows(vectors)  # refuses unequal lengths
-    stride = 1 + len(vectors) // SAMPLE
-    sample = np.asarray(vectors[::stride], dtype=float)
+    picked = sample_indices(len(vectors))
+    sample = np.asarray(vectors[picked], dtype=float)
     cells = k_means(sample, CELLS, np.random.default_rng(0))
-    indicators = [_indicators(blocks[i], stride) for i in chosen]
+    indicators = [_indicators(blocks[i], picked) for i in chosen]
     relevant = _correlated(indicators, np.c_[sample, np.eye(CELLS)[cells]])
     for i, keep in zip(chosen, relevant, strict=True):
         block, firmness = blocks[i], np.where(keep, 1.0, 10.0 * len(vectors))
@@ -45,8 +53,8 @@ def without_noise(block: Any, groups: np.ndarray) -> np.ndarray:
     values = np.array(block.values, dtype=float)
     if not isinstance(block, Categorical | Continuous):
         return values
-    stride = 1 + len(values) // (10 * SAMPLE)
-    groups, table = groups[::stride], _indicators(block, stride)
+    picked = sample_indices(len(values), 10 * SAMPLE)
+    groups, table = groups[picked], _indicators(block, picked)
     sizes = np.bincount(groups)[np.unique(groups)]
     for column, levels in enumerate(table.swapaxes(0, 1)):
         centred = np.nan_to_num(levels - column_means(levels))
@@ -64,9 +72,9 @@ def _has_open_priors(block: Any) -> bool:
     return isinstance(block, Continuous) and all(getattr(block, s) is None for s in settings)
 
 
-def _indicators(block: Any, stride: int) -> np.ndarray:
+def _indicators(block: Any, picked: np.ndarray) -> np.ndarray:
     """Each column as numbers to correlate, of shape (n, A, levels), with NaN where missing."""
-    values = np.asarray(block.values[::stride], dtype=float)[:, :, None]
+    values = np.asarray(block.values[picked], dtype=float)[:, :, None]
     if isinstance(block, Continuous):
         return values
     return np.where(np.isnan(values), np.nan, values == np.arange(block.levels))

@@ -1,6 +1,6 @@
 """The scales of the data, from which priors are set, and the rough partitions that measure them."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -19,6 +19,18 @@ FEW = 4
 cheap and the exact posterior cuts such clusters up, unless the prior's deviations are doubled."""
 
 SHRINKAGE = 0.03
+
+
+def sample_indices(count: int, most: int = SAMPLE) -> np.ndarray:
+    """A fixed random choice of rows, in order. A stride could fall in step with the rows' order."""
+    if count <= most:
+        return np.arange(count)
+    return np.sort(np.random.default_rng(0).choice(count, most, replace=False))
+
+
+def sample_rows(rows: Any, most: int = SAMPLE) -> Any:
+    """The rows at `sample_indices`."""
+    return rows[sample_indices(len(rows), most)]
 
 
 def measure(function: Any, rows: Any, shape: tuple[int, ...]) -> Any:
@@ -48,36 +60,44 @@ def column_variances(rows: np.ndarray) -> np.ndarray:
     return np.where(varies, variances, variances[varies].mean() if varies.any() else 1)
 
 
-def local_covariance(rows: np.ndarray) -> np.ndarray:
-    """The covariance within k-means cells, shrunk a little so that no direction is flat."""
-    residuals, floor = _cell_residuals(rows)
-    return residuals.T @ residuals + np.diag(floor)
+class LocalScales(NamedTuple):
+    """The spread within k-means cells, shrunk a little so that no direction is flat.
+
+    Attributes:
+        residuals: (n, D), scaled so that their squares sum to the pooled part.
+        floor: (D,) the spherical part.
+        is_flat: (D,) 1 for a column that is constant within most cells, and else 0.
+    """
+
+    residuals: Any
+    floor: Any
+    is_flat: Any
+
+    @classmethod
+    def of(cls, rows: Any) -> "LocalScales":
+        sample = sample_rows(rows)
+        stacked = measure(_within_cells, sample, (len(sample) + 2, sample.shape[1]))
+        return cls(stacked[:-2], *stacked[-2:])
+
+    @property
+    def covariance(self) -> Any:
+        return self.residuals.T @ self.residuals + np.eye(len(self.floor)) * self.floor
+
+    @property
+    def variances(self) -> Any:
+        return (self.residuals**2).sum(0) + self.floor
 
 
-def local_variances(rows: np.ndarray) -> np.ndarray:
-    """The diagonal of `local_covariance`."""
-    residuals, floor = _cell_residuals(rows)
-    return (residuals**2).sum(0) + floor
-
-
-def flat_variances(rows: np.ndarray) -> np.ndarray:
-    """`local_variances` of the columns that are constant within most cells, and 0 for the rest."""
-    residuals, floor = _cell_residuals(rows)
-    flat = np.median(residuals**2, 0) * len(residuals) < 1e-9 * floor
-    return np.where(flat, (residuals**2).sum(0) + floor, 0)
-
-
-def _cell_residuals(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Residuals scaled so that their squares sum to the pooled part, and the spherical part."""
-    sample = rows[:: 1 + len(rows) // SAMPLE]
+def _within_cells(sample: np.ndarray) -> np.ndarray:
     count = _cell_count(sample)
     cells = k_means(sample, count, np.random.default_rng(0))
     centres, variances = cell_means(sample, cells), column_variances(sample)
     residuals = (sample - centres[cells]) / max(len(sample) - len(centres), 1) ** 0.5
     if count <= FEW and sample.shape[1] < FEW:
         residuals *= 2
-    share = max(np.mean((residuals**2).sum(0) / variances), 1e-3)
-    return residuals * (1 - SHRINKAGE) ** 0.5, SHRINKAGE * share * variances
+    floor = SHRINKAGE * max(np.mean((residuals**2).sum(0) / variances), 1e-3) * variances
+    is_flat = np.mean(residuals**2 * len(residuals) < 1e-9 * floor, 0) > 0.5
+    return np.vstack([residuals * (1 - SHRINKAGE) ** 0.5, floor, is_flat])
 
 
 def _cell_count(sample: np.ndarray) -> int:
@@ -86,7 +106,7 @@ def _cell_count(sample: np.ndarray) -> int:
     Cells that cut clear clusters into pieces would make the prior too narrow, and the exact
     posterior would then divide those clusters.
     """
-    sample = sample[:: 1 + len(sample) // 1000]
+    sample = sample_rows(sample, 1000)
     (count, size), floor = sample.shape, 1e-3 * column_variances(sample)
 
     def score(n_cells: int) -> float:
@@ -102,8 +122,7 @@ def _cell_count(sample: np.ndarray) -> int:
 
 def k_means(vectors: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """Labels 0, 1, … from k-means++ and a few Lloyd steps on a sample of standardised rows."""
-    picked = np.sort(rng.choice(len(vectors), min(len(vectors), SAMPLE), replace=False))
-    sample = np.asarray(vectors[picked], dtype=float)
+    sample = np.asarray(sample_rows(vectors), dtype=float)
     centre, scale = sample.mean(0), np.sqrt(column_variances(sample))
     sample = (sample - centre) / scale
     centres = _spread_out(sample, count, rng)

@@ -32,8 +32,7 @@ def simulate(
     """
     vectors = np.asarray(X, dtype=float)
     model = as_model(model).scaled_to(vectors)
-    if isinstance(model, Model):
-        truncation = model.weights.size or truncation
+    truncation = model.size or truncation
     with jax.enable_x64(True):
         key = jax.random.key(seed)
         return jax.device_get(_simulate(model, model.rows(vectors), truncation, key, given or {}))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaincinv
 
-from ..communities.result import Fit
+from ..communities.result import FittedGraph
 from .maps import PALETTE, colours_of
 from .results import Result, posterior_of, thin
 from .tables import COVERAGE, communities_of
@@ -56,7 +56,7 @@ def weights_chart(result: Result) -> Chart:
     return Chart("Weights", caption, "community", "weight", [series], log_y=is_wide)
 
 
-def ladder_chart(fit: Fit) -> Chart:
+def ladder_chart(fit: FittedGraph) -> Chart:
     counts, modularity, leak = np.array(fit.ladder.rungs[::-1]).T
     divided = np.isfinite(leak)
     series = [Series("modularity", counts, modularity, [BLUE])]

@@ -9,13 +9,14 @@ import xarray as xr
 
 from ..inference.alignment import component_axes
 from ..inference.data import Data
-from ..inference.draws import Draws, affordable, flatten, log_likelihoods, log_masses, summaries
+from ..inference.draws import affordable, log_likelihoods, log_masses, summaries
 from ..inference.lapack import one_blas_thread
 from ..inference.limits import require_whole
-from ..inference.posterior import Posterior
+from ..inference.method import Draws, flatten
+from ..inference.posterior import FittedMixture
 from ..inference.precision import in_float64
 from ..inference.questions import component_sizes
-from ..inference.replicates import new_vectors, target_of, without_padding
+from ..inference.replicates import new_vectors, without_padding
 from ..inference.target import Target, draw_prior
 from .arviz_versions import container
 
@@ -47,27 +48,17 @@ RESTATED = ("sticks", "proportions", "precision_trils", "precisions")
 @in_float64
 @one_blas_thread()
 def to_arviz(
-    posterior: Posterior,
-    var_names: Sequence[str] | None = None,
-    draws: int | None = None,
-    seed: int = 0,
+    posterior: FittedMixture, var_names: Sequence[str] | None, draws: int | None, seed: int
 ) -> Any:
-    """An ``InferenceData`` under ArviZ 0.23, and a ``DataTree`` under 1.x.
+    """The groups, in the container of the installed ArviZ.
 
-    The group ``parameters`` has every variable, and ``posterior`` and ``prior`` those in
-    ``var_names``. ``log_likelihood`` has z summed out and the weights normalised. Variational draws
-    are independent and form one chain, so ArviZ's R-hat and ESS say nothing about them.
-
-    Args:
-        var_names: By default, as many variables as ArviZ will plot at once.
-        draws: The most draws over all chains. By default all of a sampler's, or 1,000 from q, but
-            fewer where memory requires.
-        seed: For the draws from q, from the prior and of new data.
+    ``log_likelihood`` has z summed out and the weights normalised. Variational draws are
+    independent and form one chain, so ArviZ's R-hat and ESS say nothing about them.
     """
     if draws is not None:
         require_whole(draws=draws)
     posterior = without_padding(posterior)
-    target, data = target_of(posterior)
+    target, data = posterior.target, posterior.data
     rows = np.sort(np.random.default_rng(0).permutation(len(data))[:NODES])
     samples, stats = _thinned(
         posterior, target, min(draws or POINTWISE, POINTWISE // len(rows)), seed
@@ -98,11 +89,12 @@ def to_arviz(
     return container({name: _labelled(g, nodes).assign_attrs(about) for name, g in groups.items()})
 
 
-def _thinned(posterior: Posterior, target: Target, most: int, seed: int) -> tuple[Draws, Draws]:
+def _thinned(posterior: FittedMixture, target: Target, most: int, seed: int) -> tuple[Draws, Draws]:
     """At most about ``most`` draws, and their statistics."""
     samples = posterior.draws(affordable(target, min(most, VARIATIONAL_DRAWS)), seed)
     chains, length = samples["weights"].shape[:2]
-    stats = posterior.inference.sample_stats | {"sizes": component_sizes(posterior, length, seed)}
+    sizes = component_sizes(posterior, chains * length, seed).reshape(chains, length, -1)
+    stats = posterior.inference.sample_stats | {"sizes": sizes}
     stride = -(-chains * length // most)
     return jax.tree.map(lambda array: array[:, ::stride], (samples, stats))
 

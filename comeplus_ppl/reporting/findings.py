@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..communities.result import Fit
+from ..communities.result import FittedGraph
 from ..inference.start import reserved
 from ..sparse_rows import row_max
 from .results import Result, posterior_of
@@ -27,13 +27,13 @@ def counted(number: int, noun: str) -> str:
 
 
 def noun_for(result: Result) -> str:
-    return "node" if isinstance(result, Fit) else "point"
+    return "node" if isinstance(result, FittedGraph) else "point"
 
 
 def headline(result: Result) -> str:
     """The number of communities, or that there are none."""
     nodes = counted(len(result.labels), noun_for(result))
-    if isinstance(result, Fit) and _undivided(result) and _as_chosen(result):
+    if isinstance(result, FittedGraph) and _undivided(result) and _as_chosen(result):
         beyond = f" beyond the {result.n_communities:,} connected components"
         return f"No communities{beyond * (result.n_communities > 1)} among {nodes}"
     text = f"{counted(result.n_communities, 'community')} among {nodes}"
@@ -44,12 +44,14 @@ def headline(result: Result) -> str:
 
 
 def findings(result: Result) -> list[Finding]:
-    if not isinstance(result, Fit):
+    if not isinstance(result, FittedGraph):
         shape = "{:,} points in {:,} dimensions".format(*result.vectors.shape)
-        return [Finding("Read", shape), _sizes(result), _confidence(result), _inference(result)]
+        read = Finding("Read", shape), *_node_data(result)
+        return [*read, _sizes(result), _confidence(result), _inference(result)]
     dimensions = result.embeddings.shape[1]
     return [
         Finding("Read", result.graph.summary()),
+        *_node_data(result),
         _sizes(result),
         _structure(result),
         *([] if _undivided(result) else [_confidence(result)]),
@@ -59,11 +61,20 @@ def findings(result: Result) -> list[Finding]:
     ]
 
 
-def _undivided(fit: Fit) -> bool:
+def _node_data(result: Result) -> list[Finding]:
+    """How many of the mixture's points have a value in each observation."""
+    parts = []
+    for block in posterior_of(result).model.observations:
+        known = np.isfinite(block.values).reshape(len(block.values), -1).any(1).sum()
+        parts.append(f"{block.name.replace('_', ' ')} for {counted(known, noun_for(result))}")
+    return [Finding("Also given", "; ".join(parts))] if parts else []
+
+
+def _undivided(fit: FittedGraph) -> bool:
     return not fit.conductance.any()
 
 
-def _as_chosen(fit: Fit) -> bool:
+def _as_chosen(fit: FittedGraph) -> bool:
     return fit.n_communities == fit.ladder.default
 
 
@@ -76,12 +87,12 @@ def _sizes(result: Result) -> Finding:
     if len(small := sizes[count:]):
         text += (
             f"; then {counted(len(small), 'small connected component')} with "
-            f"{counted(small.sum(), 'node')}, each numbered as a community"
+            f"{counted(small.sum(), 'node')} in all, each numbered as a community"
         )
     return Finding("Sizes", text)
 
 
-def _structure(fit: Fit) -> Finding:
+def _structure(fit: FittedGraph) -> Finding:
     if _undivided(fit):
         return Finding("Modularity", f"{abs(fit.modularity):.3f}; no component is divided")
     inside = fit.quotient.inside.sum() / fit.quotient.volumes.sum()
@@ -107,7 +118,7 @@ def _confidence(result: Result) -> Finding:
     return Finding("Confidence", text, many)
 
 
-def _ladder(fit: Fit) -> Finding:
+def _ladder(fit: FittedGraph) -> Finding:
     counts = [rung.n_communities for rung in fit.ladder.rungs]
     if len(counts) == 1:
         text = f"one rung, of {counted(counts[0], 'community')}"

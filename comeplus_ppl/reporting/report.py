@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..communities.result import Fit
+from ..communities.result import FittedGraph
 from ..files import replacing
 from ..sparse_rows import each_entry, row_argmax, row_max, with_data
 from .charts import Chart, elbo_chart, ladder_chart, weights_chart
@@ -57,7 +57,7 @@ def _data(result: Result) -> dict[str, Any]:
         "runnerUpShares": _packed(1000 * row_max(others)),
         "strengths": _packed(255 * strength(confidence)),
     }
-    if isinstance(result, Fit):
+    if isinstance(result, FittedGraph):
         maps.insert(0, graph_map(result))
         charts.insert(1, ladder_chart(result))
         columns["degrees"] = _packed(np.diff(result.graph.adjacency.indptr))

@@ -1,4 +1,4 @@
-"""What the outputs need of a result, whether it is a graph's `Fit` or a bare `Posterior`."""
+"""What the outputs need of a result, whether that of a graph or of a mixture alone."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -7,10 +7,10 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..communities.result import Fit
-from ..inference.posterior import Posterior
+from ..communities.result import FittedGraph
+from ..inference.posterior import FittedMixture
 
-Result = Fit | Posterior
+Result = FittedGraph | FittedMixture
 Given = TypeVar("Given")
 Found = TypeVar("Found")
 
@@ -33,10 +33,10 @@ def once_for_each(function: Callable[[Given], Found]) -> Callable[[Given], Found
     return remembering
 
 
-def posterior_of(result: Result) -> Posterior:
+def posterior_of(result: Result) -> FittedMixture:
     if not isinstance(result, Result):
         raise ValueError(f"expected a fit or a posterior, not a {type(result).__name__}")
-    return result.posterior if isinstance(result, Fit) else result
+    return result.posterior if isinstance(result, FittedGraph) else result
 
 
 class Clouds(NamedTuple):

@@ -14,13 +14,13 @@ import psutil
 from scipy.sparse import csr_array
 
 from ..communities.ladder import Ladder, Rung
-from ..communities.result import Fit
+from ..communities.result import FittedGraph
 from ..communities.settings import Settings
 from ..files import replacing
 from ..graphs.files import blame
 from ..graphs.graph import Graph, Reading
-from ..inference.posterior import Posterior
-from ..inference.storage import Arrays, from_arrays, to_arrays
+from ..inference.posterior import FittedMixture
+from ..inference.storage import Arrays, from_arrays, to_arrays, under
 from ..sparse_rows import row_argmax
 
 FORMAT, VERSION = "comeplus", 1
@@ -29,16 +29,16 @@ DAMAGED = "not a saved fit, or a damaged one; save or copy it again"
 _CSR_PARTS = ("data", "indices", "indptr")
 
 
-def save(result: Fit | Posterior, path: str | os.PathLike) -> None:
+def save(result: FittedGraph | FittedMixture, path: str | os.PathLike) -> None:
     """Write one file that `load` reads back. A failure leaves an earlier file whole."""
-    posterior = result.posterior if isinstance(result, Fit) else result
+    posterior = result.posterior if isinstance(result, FittedGraph) else result
     description, arrays = to_arrays(posterior)
     description = {"format": FORMAT, "version": VERSION, "posterior": description}
     arrays = {f"posterior/{name}": array for name, array in arrays.items()}
-    if isinstance(result, Fit):
+    if isinstance(result, FittedGraph):
         description["fit"], more = _take_apart(result)
         arrays |= more
-    ids = result.nodes if isinstance(result, Fit) else result.ids
+    ids = result.nodes if isinstance(result, FittedGraph) else result.ids
     texts = {DESCRIPTION: description, NODES: None if ids is None else plain(ids)}
     with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         for name, value in texts.items():
@@ -48,19 +48,14 @@ def save(result: Fit | Posterior, path: str | os.PathLike) -> None:
                 np.lib.format.write_array(member, array, allow_pickle=False)
 
 
-def load(path: str | os.PathLike, model: Any = None) -> Any:
-    """Read back the `Fit` or `Posterior` that was saved. No code in the file is ever run.
-
-    Args:
-        path: The file.
-        model: The model of the fit, if it was a NumPyro function or had blocks of your own.
-    """
+def restore(path: str | os.PathLike, model: Any) -> FittedGraph | FittedMixture:
+    """The inverse of `save`."""
     path = Path(path)
     description, nodes, arrays = _read(path)
     try:
         if "fit" in description:
             return _put_together(description, arrays, nodes, model)
-        return from_arrays(description["posterior"], _under("posterior/", arrays), model, nodes)
+        return from_arrays(description["posterior"], under("posterior/", arrays), model, nodes)
     except (LookupError, TypeError, AttributeError) as error:
         raise ValueError(f"{path}: {DAMAGED} ({error!r})") from error
     except ValueError as error:
@@ -90,7 +85,7 @@ def _hashable(node: Any) -> Hashable:
     return tuple(map(_hashable, node)) if type(node) is list else node
 
 
-def _take_apart(fit: Fit) -> tuple[dict[str, Any], Arrays]:
+def _take_apart(fit: FittedGraph) -> tuple[dict[str, Any], Arrays]:
     description = {
         "seed": fit.seed,
         "settings": asdict(fit.settings),
@@ -113,7 +108,9 @@ def _take_apart(fit: Fit) -> tuple[dict[str, Any], Arrays]:
     return description, arrays
 
 
-def _put_together(description: dict[str, Any], arrays: Arrays, nodes: Any, model: Any) -> Fit:
+def _put_together(
+    description: dict[str, Any], arrays: Arrays, nodes: Any, model: Any
+) -> FittedGraph:
     saved = description["fit"]
 
     def matrix(name: str, width: int) -> csr_array:
@@ -129,13 +126,11 @@ def _put_together(description: dict[str, Any], arrays: Arrays, nodes: Any, model
     # The posterior covers the first communities, so its rows are the nodes with the lowest labels.
     lowest = np.argsort(row_argmax(memberships), kind="stable")[: len(arrays["posterior/vectors"])]
     ids = [nodes[row] for row in np.sort(lowest).tolist()]
-    posterior = from_arrays(description["posterior"], _under("posterior/", arrays), model, ids)
+    posterior = from_arrays(description["posterior"], under("posterior/", arrays), model, ids)
     settings, embeddings, axes = Settings(**saved["settings"]), arrays["embeddings"], arrays["axes"]
-    return Fit(graph, settings, saved["seed"], embeddings, axes, memberships, ladder, posterior)
-
-
-def _under(prefix: str, arrays: Arrays) -> Arrays:
-    return {name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)}
+    return FittedGraph(
+        graph, settings, saved["seed"], embeddings, axes, memberships, ladder, posterior
+    )
 
 
 def _read(path: Path) -> tuple[dict[str, Any], list[Hashable] | None, Arrays]:

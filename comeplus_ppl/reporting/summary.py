@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Hashable
 from html import escape
 
-from ..communities.result import Fit
+from ..communities.result import FittedGraph
 from .findings import counted, findings, headline
 from .results import Result
 from .tables import COVERAGE, communities_of
@@ -74,10 +74,13 @@ def _rows(result: Result, most: int) -> list[tuple[str, ...]]:
         "confidence": [f"{table.confidence[k]:.2f}" for k in listed],
         "conductance": [f"{table.conductance[k]:.2f}" for k in listed],
         "nearest": [str(table.nearest[k]) if table.nearest[k] >= 0 else "" for k in listed],
+        "known label": [_printable(_shortened(name, 20)) for name in table.known_label[:most]],
         "most central": [_names(table.central_members[k]) for k in listed],
     }
-    if not isinstance(result, Fit):
+    if not isinstance(result, FittedGraph):
         del columns["conductance"]
+    if not table.known_label:
+        del columns["known label"]
     return [tuple(columns), *zip(*columns.values(), strict=True)]
 
 

@@ -4,11 +4,12 @@ from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
-from ..communities.result import Fit
+from ..communities.result import FittedGraph
+from ..inference.questions import size_bounds, size_intervals
+from ..inference.start import known_codes, known_labels
 from ..sparse_rows import each_entry, row_max, row_sums, with_data
-from .results import Result, clouds_of, once_for_each, ranks_within, squared_distances
+from .results import Result, clouds_of, once_for_each, posterior_of, ranks_within, squared_distances
 
 COVERAGE = 0.9
 """The probability in every interval and ellipse."""
@@ -30,6 +31,7 @@ class Communities(NamedTuple):
             that is alone in its connected component.
         central_members: Those with the most edge weight inside it. Without a graph, those closest
             to its centre.
+        known_label: The label that was given for some of its members. Empty without labels.
     """
 
     size: np.ndarray
@@ -40,16 +42,27 @@ class Communities(NamedTuple):
     conductance: np.ndarray
     nearest: np.ndarray
     central_members: list[list[Hashable]]
+    known_label: list[str]
+
+
+def columns_of(result: Result) -> dict[str, Any]:
+    """The columns of `Communities` that apply to a result."""
+    columns = communities_of(result)._asdict()
+    if not isinstance(result, FittedGraph):
+        del columns["conductance"]
+    if not columns["known_label"]:
+        del columns["known_label"]
+    return columns
 
 
 def community_table(result: Result) -> Any:
     """A DataFrame with a row for each community, and the columns of `Communities`."""
     import pandas as pd
 
-    table = pd.DataFrame(communities_of(result)._asdict()).rename_axis("community")
+    table = pd.DataFrame(columns_of(result)).rename_axis("community")
     table["nearest"] = table["nearest"].astype("Int64").mask(table["nearest"] < 0)
     table["central_members"] = table["central_members"].map(list)
-    return table if isinstance(result, Fit) else table.drop(columns="conductance")
+    return table
 
 
 @once_for_each
@@ -57,18 +70,22 @@ def communities_of(result: Result) -> Communities:
     memberships, labels, count = result.sparse_memberships, result.labels, result.n_communities
     sizes, shares = np.bincount(labels), memberships.data
     expected = np.bincount(memberships.indices, shares, count)
-    low, high = _size_bounds(result, expected)
     confidence = np.bincount(labels, row_max(memberships)) / sizes
-    conductance = result.conductance if isinstance(result, Fit) else np.full(count, np.nan)
+    if isinstance(result, FittedGraph):
+        (low, high), conductance = size_bounds(memberships, COVERAGE), result.conductance
+    else:
+        (low, high), conductance = size_intervals(result, COVERAGE), np.full(count, np.nan)
     nearest, central = _nearest(result, conductance != 0), _central_members(result)
-    return Communities(sizes, expected, low, high, confidence, conductance, nearest, central)
+    return Communities(
+        sizes, expected, low, high, confidence, conductance, nearest, central, _known_labels(result)
+    )
 
 
 @once_for_each
 def centrality_ranks(result: Result) -> np.ndarray:
     """Each node's place in its community, 0 for the most central."""
     labels = result.labels
-    if isinstance(result, Fit):
+    if isinstance(result, FittedGraph):
         edges = result.graph.adjacency
         short = labels.astype(np.int32)
         inside = each_entry(short, edges) == short[edges.indices]
@@ -79,14 +96,15 @@ def centrality_ranks(result: Result) -> np.ndarray:
     return ranks_within(labels, distances)
 
 
-def _size_bounds(result: Result, expected: np.ndarray) -> np.ndarray:
-    if not isinstance(result, Fit) and result.inference.samples:
-        return result.size_intervals(COVERAGE)[["low", "high"]].to_numpy().T
-    shares, communities = result.sparse_memberships.data, result.sparse_memberships.indices
-    variances = np.bincount(communities, np.maximum(shares * (1 - shares), 0))
-    margins = ndtri((1 + COVERAGE) / 2) * np.sqrt(variances)
-    bounds = np.clip([expected - margins, expected + margins], 0, len(result.labels))
-    return bounds.round().astype(int)
+def _known_labels(result: Result) -> list[str]:
+    posterior = posterior_of(result)
+    if not (block := known_labels(posterior.model)):
+        return []
+    codes, held = known_codes(posterior.model, len(posterior.labels)), [""] * result.n_communities
+    for code, name in enumerate(block.names or map(str, range(block.levels))):
+        if len(homes := posterior.labels[codes == code]):
+            held[np.bincount(homes).argmax()] = name
+    return held
 
 
 def _central_members(result: Result) -> list[list[Hashable]]:

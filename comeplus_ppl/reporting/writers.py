@@ -11,12 +11,12 @@ import numpy as np
 from scipy.sparse import triu
 
 from ..communities.prediction import Prediction
-from ..communities.result import Fit
+from ..communities.result import FittedGraph
 from ..files import replacing
 from ..sparse_rows import row_max
 from .maps import colours_of, graph_map
 from .results import CHUNK, Result
-from .tables import communities_of
+from .tables import columns_of
 
 Destination = str | os.PathLike
 
@@ -69,27 +69,24 @@ def write_communities(result: Result | Prediction, path: Destination) -> None:
 
 def write_table(result: Result, path: Destination) -> None:
     """Write the table of communities as CSV. Central members are separated by " | "."""
-    table = communities_of(result)
-    columns: dict[str, Any] = {"community": range(result.n_communities), **table._asdict()}
-    for name in ("expected_size", "confidence", "conductance"):
+    columns: dict[str, Any] = {"community": range(result.n_communities), **columns_of(result)}
+    columns["nearest"] = ["" if other < 0 else other for other in columns["nearest"]]
+    columns["central_members"] = [" | ".join(map(str, each)) for each in columns["central_members"]]
+    for name in columns.keys() & {"expected_size", "confidence", "conductance"}:
         columns[name] = np.round(columns[name], 4)
-    columns["nearest"] = ["" if other < 0 else other for other in table.nearest]
-    columns["central_members"] = [
-        _quoted(as_cell(" | ".join(map(str, members)))) for members in table.central_members
-    ]
-    if not isinstance(result, Fit):
-        del columns["conductance"]
+    for name in columns.keys() & {"central_members", "known_label"}:
+        columns[name] = [_quoted(as_cell(text)) for text in columns[name]]
     rows = chain([columns], zip(*columns.values(), strict=True))
     _write(path, (",".join(map(str, row)) + "\n" for row in rows))
 
 
-def write_embeddings(result: Fit | Prediction, path: Destination) -> None:
+def write_embeddings(result: FittedGraph | Prediction, path: Destination) -> None:
     """Write the embeddings as .npy, with rows in the order of ``nodes``."""
     with replacing(path) as draft, draft.open("wb") as file:
         np.save(file, result.embeddings)
 
 
-def write_word2vec(result: Fit | Prediction, path: Destination) -> None:
+def write_word2vec(result: FittedGraph | Prediction, path: Destination) -> None:
     """Write the embeddings as text that gensim reads back exactly."""
     names, (count, dimensions) = names_for("word2vec text", result.nodes), result.embeddings.shape
     line = "%s" + " %.9g" * dimensions + "\n"
@@ -97,7 +94,7 @@ def write_word2vec(result: Fit | Prediction, path: Destination) -> None:
     _write(path, [f"{count} {dimensions}\n"], (line % (name, *vector) for name, vector in rows))
 
 
-def write_graphml(fit: Fit, path: Destination) -> None:
+def write_graphml(fit: FittedGraph, path: Destination) -> None:
     """Write the graph with each node's community and probability."""
     names = _xml_names(fit)
     head = (
@@ -120,7 +117,7 @@ def write_graphml(fit: Fit, path: Destination) -> None:
     _write(path, [head], nodes, edges, ["</graph>\n</graphml>\n"])
 
 
-def write_gexf(fit: Fit, path: Destination) -> None:
+def write_gexf(fit: FittedGraph, path: Destination) -> None:
     """As `write_graphml`, and with the report's colours and layout, which Gephi shows at once."""
     names, points = _xml_names(fit), 20 * graph_map(fit).points
     tints = ['r="{}" g="{}" b="{}"'.format(*bytes.fromhex(each[1:])) for each in colours_of(fit)]
@@ -147,13 +144,13 @@ def write_gexf(fit: Fit, path: Destination) -> None:
     _write(path, [head], nodes, ["</nodes>\n<edges>\n"], edges, ["</edges>\n</graph>\n</gexf>\n"])
 
 
-def _xml_names(fit: Fit) -> list[str]:
+def _xml_names(fit: FittedGraph) -> list[str]:
     """Parsers would turn a bare tab or line break in an attribute into a space."""
     blanks = {ord(char): f"&#{ord(char)};" for char in "\t\n\r"}
     return [escape(name).translate(blanks) for name in names_for("XML", fit.nodes)]
 
 
-def _edges(fit: Fit) -> Iterator[tuple[int, int, float]]:
+def _edges(fit: FittedGraph) -> Iterator[tuple[int, int, float]]:
     upper = triu(fit.graph.adjacency)
     return zip(_each(upper.row), _each(upper.col), _each(upper.data), strict=True)
 

@@ -1,5 +1,8 @@
 """The export, under whichever ArviZ is installed."""
 
+import subprocess
+import sys
+
 import arviz as az
 import matplotlib.pyplot as plt
 import numpy as np
@@ -147,3 +150,13 @@ def test_our_r_hat_and_ess_are_arvizs():
     wrapped = xr.Dataset({"v": (("chain", "draw", "quantity"), draws)})
     np.testing.assert_allclose(r_hat(draws), az.rhat(wrapped)["v"], rtol=1e-6)
     np.testing.assert_allclose(bulk_ess(draws)[0], az.ess(wrapped)["v"][0], rtol=0.03)
+
+
+def test_arviz_may_be_imported_first():
+    """ArviZ 1 loads NumPyro lazily, which breaks it if a submodule is imported before it."""
+    program = """
+import arviz, comeplus_ppl.inference.target, numpyro
+with numpyro.handlers.seed(rng_seed=0):
+    numpyro.factor("f", 0.0)
+"""
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0

@@ -9,6 +9,7 @@ from scipy.special import digamma, softmax
 import comeplus_ppl as cp
 from comeplus_ppl.inference import sweeps, updates
 from comeplus_ppl.inference.data import Data
+from comeplus_ppl.inference.gains import merge_gains
 
 RNG = np.random.default_rng(0)
 Z = RNG.integers(3, size=120)
@@ -81,7 +82,8 @@ def test_slabs_in_float32_give_the_dense_float64_statistics(dimensions):
     q, _ = updates.global_step(model, sweeps.statistics_of(model, data, labels))
     found = sweeps.local_step(model, q, data)
     with jax.enable_x64(True):
-        xi = softmax(jax.jit(sweeps.expected_log_joint)(model, q, (vectors,)), 1)
+        parameters = updates.natural_parameters(model, q)
+        xi = softmax(jax.jit(updates.expected_log_joint)(model, parameters, (vectors,)), 1)
     lifted = np.c_[np.ones(len(xi)), vectors - model.components.centre]
     sums = [((share * lifted.T) @ lifted)[np.triu_indices(dimensions + 1)] for share in xi.T]
     assert data.dtype == np.float32
@@ -93,7 +95,7 @@ def test_a_merge_gain_is_the_change_in_the_elbo():
     model, data = cp.Model().scaled_to(X), Data((X,))
     statistics = sweeps.statistics_of(model, data, Z, 20)
     q, before = updates.global_step(model, statistics)
-    gains = updates.merge_gains(model, q, statistics, np.array([[1, 0], [0, 2], [1, 2]]))
+    gains = merge_gains(model, q, statistics, np.array([[1, 0], [0, 2], [1, 2]]))
     for gain, target in zip(gains, ([0, 0, 1], [0, 1, 0], [0, 1, 1]), strict=True):
         merged = sweeps.statistics_of(model, data, np.array(target)[Z], 20)
         after = updates.global_step(model, merged)[1]
@@ -104,7 +106,8 @@ def test_the_pull_on_the_points_is_the_papers_gradient():
     xi = softmax(2 * np.eye(3)[Z], 1)
     posterior = cp.Posterior.from_memberships(X, xi, cp.Model(), 20)
     offsets = posterior.means - X[:, None]
-    precisions = np.linalg.inv(posterior.covariances)
+    dof, tril = (array[posterior.components] for array in posterior.q["precision_trils"])
+    precisions = dof[:, None, None] * tril @ tril.mT
     expected = np.einsum("nk,kde,nke->nd", posterior.memberships, precisions, offsets)
     np.testing.assert_allclose(posterior.point_gradients(), expected, atol=1e-9)
 

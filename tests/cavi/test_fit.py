@@ -216,3 +216,20 @@ def test_minibatches_from_a_sorted_file_reach_the_full_batch_answer(tmp_path):
     assert isinstance(streamed.vectors, np.memmap)
     assert agreement(streamed.labels, whole.labels) > 0.995
     assert streamed.elbo[-1] == pytest.approx(whole.elbo[-1], abs=1e-4 * len(labels))
+
+
+@pytest.mark.parametrize("family", [cp.Gaussian, cp.DiagonalGaussian])
+def test_summaries_are_the_means_of_the_draws(family):
+    few = np.r_[0:12, -3:0]
+    found = cp.Posterior.from_memberships(
+        X[few], np.repeat([0, 1], [12, 3]), cp.Model(components=family())
+    )
+    draws = found.draws(4000)
+    np.testing.assert_allclose(draws["weights"][0].mean(0), found.weights, atol=0.015)
+    variances = np.einsum("skii->ki", draws["covariances"][0]) / 4000
+    np.testing.assert_allclose(variances, np.einsum("kii->ki", found.covariances), rtol=0.06)
+
+
+def test_rows_in_step_with_a_stride_do_not_skew_the_priors():
+    alternating = np.tile([[0.0], [50.0]], (100_000, 1))
+    assert cp.Model().scaled_to(alternating).components.centre == pytest.approx(25, abs=1)

@@ -113,3 +113,19 @@ def test_evaluate_reads_a_result_that_a_spreadsheet_saved(run, tmp_path):
 def test_evaluate_refuses_a_result_that_it_cannot_score(refusal, fitted, tmp_path, text, message):
     (tmp_path / "result.csv").write_text(text)
     assert message in refusal("evaluate", tmp_path / "result.csv", fitted / "communities.csv")
+
+
+def test_a_fits_own_embeddings_keep_their_nodes(run, fitted, tmp_path):
+    run("mixture", fitted / "embeddings.npy", "--out", tmp_path, "--covariance", "diagonal")
+    tables = (pd.read_csv(folder / "communities.csv").node for folder in (fitted, tmp_path))
+    assert next(tables).equals(next(tables))
+
+
+def test_a_saved_mixture_can_be_compared(run, vectors, tmp_path):
+    run("mixture", vectors, "--out", tmp_path / "out")
+    assert "CAVI" in run("compare", tmp_path / "out", "--methods", "cavi").out
+
+
+def test_a_flag_that_would_do_nothing_is_refused(refusal, edges, fitted, tmp_path):
+    assert "--categorical" in refusal("fit", edges, "--out", tmp_path, "--categorical", "zip")
+    assert "--unweighted" in refusal("compare", fitted, "--unweighted")

@@ -91,3 +91,8 @@ def test_o3_sharpens_the_embedding_but_not_the_beliefs(hard):
         return means.var(0).sum() / vectors.var(0).sum()
 
     assert explained(fit.embeddings) > 1.1 * explained(plain.embeddings)
+
+
+@pytest.mark.parametrize("count", [3, 4])
+def test_a_bipartite_graph_is_not_split_into_its_two_sides(count):
+    assert cp.fit(nx.davis_southern_women_graph(), n_communities=count).modularity > 0.25

@@ -56,9 +56,14 @@ def posterior():
     return cp.Posterior.from_memberships(points, memberships, cp.Model(), 32)
 
 
+def expected_precisions(posterior):
+    dof, tril = (array[posterior.components] for array in posterior.q["precision_trils"])
+    return dof[:, None, None] * tril @ tril.mT
+
+
 def log_likelihoods(posterior, points):
     """Σ_k ξ_ik log N(x_i; τ_k, (E Λ_k)⁻¹), which differs from O3's term by a constant."""
-    gaussians = zip(posterior.means, posterior.covariances, strict=True)
+    gaussians = zip(posterior.means, np.linalg.inv(expected_precisions(posterior)), strict=True)
     each = np.array([stats.multivariate_normal(*g).logpdf(points) for g in gaussians])
     return (each.T * posterior.memberships).sum(1)
 
@@ -66,7 +71,7 @@ def log_likelihoods(posterior, points):
 def test_a_small_pull_is_the_papers_step_on_o3(posterior):
     beta, step = 0.7, 1e-5
     offsets = posterior.vectors[:, None] - posterior.means
-    precisions = np.linalg.inv(posterior.covariances)
+    precisions = expected_precisions(posterior)
     gradients = np.einsum("ik,kde,ike->id", posterior.memberships, precisions, offsets)
 
     pull = community_pull(posterior, beta, step)

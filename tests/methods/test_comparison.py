@@ -1,13 +1,11 @@
 """All four methods with their defaults on one problem."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 
 import comeplus_ppl as cp
 from comeplus_ppl.inference.diagnostics import bulk_ess
-from comeplus_ppl.reporting import comparison
+from comeplus_ppl.interface import comparison
 
 
 @pytest.fixture(scope="module")
@@ -68,7 +66,7 @@ def test_a_graph_fit_gives_the_model_the_start_and_the_ids(clusters, monkeypatch
     monkeypatch.setattr(comparison, "_figures", lambda found, _: {"converged": found.converged})
     X, labels = clusters
     ids = [f"n{row}" for row in range(len(X))]
-    fit = SimpleNamespace(posterior=cp.Posterior.from_memberships(X, labels, cp.Model(), 20, ids))
+    fit = cp.Fit(*[None] * 7, cp.Posterior.from_memberships(X, labels, cp.Model(), 20, ids))
     found = cp.compare(fit, [cp.CAVI(moves=False), cp.CAVI(max_iter=1, moves=False)])
     assert list(found.table.index) == ["CAVI 1", "CAVI 2"]
     assert list(found.table["converged"]) == [True, False]

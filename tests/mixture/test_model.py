@@ -72,7 +72,7 @@ def test_log_joint_matches_scipy_without_renormalising(model):
 )
 def test_cavi_refuses_a_model_without_updates(model, site):
     with pytest.raises(ValueError, match=f"{site}.*SVI.*NUTS"):
-        cp.fit_mixture(X, model=model)
+        cp.fit_mixture(X, cp.CAVI(), model)
 
 
 def test_attributes_sorts_columns_into_blocks():
@@ -86,10 +86,13 @@ def test_attributes_sorts_columns_into_blocks():
             "constant": 1,
         }
     )
-    three, two, numbers = cp.attributes(table)
-    np.testing.assert_array_equal(three.values[:, 0], [0, np.nan, 1, 2, 0])
-    np.testing.assert_array_equal(two.values.T, [[0, 1, 0, np.nan, 0], [0, 1, 1, 0, np.nan]])
-    np.testing.assert_array_equal(numbers.values[:, 0], [20, 30, np.nan, 41, 52])
+    with pytest.warns(UserWarning, match="name.*constant.*left out"):
+        three, two, numbers = cp.attributes(table)
+    np.testing.assert_array_equal(three.values[0], [0, np.nan, 1, 2, 0])
+    np.testing.assert_array_equal(
+        two.values.T.to_numpy(), [[0, 1, 0, np.nan, 0], [0, 1, 1, 0, np.nan]]
+    )
+    np.testing.assert_array_equal(numbers.values[0], [20, 30, np.nan, 41, 52])
 
 
 def test_every_kind_of_missing_label_is_missing():

@@ -1,6 +1,7 @@
 """`compare`: several inference methods on one model and one data set."""
 
 import html
+import os
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,19 +10,22 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from ..graphs.graph import Graph
+from ..graphs.objects import is_instance
 from ..inference.anchoring import anchored
 from ..inference.cavi import CAVI
 from ..inference.data import as_vectors
 from ..inference.diagnostics import mixing
-from ..inference.driver import TRUNCATION, fit_mixture, require_method, require_suitable
+from ..inference.driver import require_method, require_suitable
 from ..inference.gibbs import Gibbs
 from ..inference.limits import Unsuitable
 from ..inference.method import Method
 from ..inference.nuts import NUTS
-from ..inference.posterior import Posterior
 from ..inference.replicates import log_importance_ratios
 from ..inference.svi import SVI
-from .arviz_versions import loo, pareto_k
+from ..reporting.arviz_versions import loo, pareto_k
+from .fitting import TRUNCATION, fit, fit_mixture
+from .results import Fit, Posterior
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -71,6 +75,9 @@ class Comparison:
             axes.plot(found.times, found.elbo, "o-", markevery=[len(found.elbo) - 1], label=label)
         if traced:
             axes.set_xlim(left=0)
+            low, high = axes.get_ylim()  # equal bounds would show only their rounding
+            axes.set_ylim(min(low, high - 1), max(high, low + 1))
+            axes.ticklabel_format(axis="y", style="plain", useOffset=False)
             axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False)
         else:
             axes.text(0.5, 0.5, "Samplers have no ELBO", ha="center", transform=axes.transAxes)
@@ -107,9 +114,10 @@ def compare(
     """Fit one model by several methods, and tabulate their time, fit, agreement and diagnostics.
 
     Args:
-        X: A matrix of vectors, or a graph fit. A fit gives its posterior's vectors, and the
-            defaults of ``model``, ``truncation`` and ``init``: its own model, K and labels.
-            Unless ``init`` is given, its confident nodes stay in their communities.
+        X: A matrix of vectors, a `Posterior`, a graph's `Fit`, or a graph to fit first: a `Graph`,
+            a networkx graph or a path. A result gives its vectors and the default ``model``. A fit
+            also gives its K and labels, and its confident nodes stay in their communities unless
+            ``init`` is given.
         methods: By default all four, less those that cannot handle the model or the size.
 
     The other arguments are those of `fit_mixture`.
@@ -119,7 +127,11 @@ def compare(
     options = {"model": model, "truncation": truncation, "init": init}
     options = {name: value for name, value in options.items() if value is not None}
     chosen = _named([CAVI(), SVI(), Gibbs(), NUTS()] if methods is None else methods)
-    if not isinstance(X, pd.DataFrame) and hasattr(X, "posterior"):
+    if isinstance(X, Graph | str | os.PathLike) or is_instance(X, "networkx", "Graph"):
+        X = fit(X, seed=seed, model=options.pop("model", None), progress=progress)
+    if isinstance(X, Posterior):
+        X, options = X.vectors, {"model": X.model, "nodes": X.ids} | options
+    elif isinstance(X, Fit):
         fitted = X.posterior
         # The graph has settled K.
         chosen |= {n: replace(m, moves=False) for n, m in chosen.items() if isinstance(m, CAVI)}

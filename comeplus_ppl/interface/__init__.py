@@ -1,0 +1,1 @@
+"""What users call: their inputs checked, and results that know their outputs."""

@@ -1,0 +1,107 @@
+"""The three ways to a result: `fit`, `fit_mixture` and `load`."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from ..communities.fitting import fit_graph
+from ..communities.result import FittedGraph
+from ..communities.settings import Settings
+from ..graphs.reading import read_graph
+from ..inference.data import as_vectors
+from ..inference.driver import default_method, infer, require_method
+from ..inference.limits import require_seed, require_whole
+from ..inference.method import Method
+from ..mixture.model import Model
+from ..mixture.program import as_model
+from ..mixture.weights import StickBreaking
+from .node_data import encoded, with_node_data
+from .results import Fit, Posterior, promoted
+
+TRUNCATION = 20
+
+
+def fit(
+    graph: Any,
+    *,
+    seed: int = 0,
+    n_communities: int | None = None,
+    method: Method | None = None,
+    model: Any = None,
+    labels: Any = None,
+    attributes: Any = None,
+    settings: Settings | None = None,
+    checkpoint: str | os.PathLike | None = None,
+    progress: bool = True,
+) -> Fit:
+    """Embed a graph's nodes and find its communities.
+
+    Args:
+        graph: Anything that `read_graph` takes: a path, networkx graph, matrix or edge table.
+        seed: The same seed gives the same result.
+        n_communities: Exactly this many. By default their number is inferred.
+        method: How to infer the mixture over the embedding. By default ``CAVI()``, or ``SVI()``
+            for a model without exact updates.
+        model: A `Model`, or a NumPyro function ``(X, truncation)``.
+        labels: The known communities of some nodes: a mapping, Series or ``node,label`` file.
+        attributes: A DataFrame indexed by node, or a file with a column of nodes.
+        settings: The training schedule, such as ``Settings(dimensions=64)``.
+        checkpoint: A file to save the training in. The same call resumes from it.
+        progress: Show a progress bar when attached to a terminal.
+    """
+    require_seed(seed)
+    graph, settings = read_graph(graph), settings or Settings()
+    model = Model(weights=StickBreaking(settings.rho * 1.0)) if model is None else as_model(model)
+    model = encoded(with_node_data(model, graph.nodes, labels, attributes), graph.n_nodes)
+    given = method, n_communities, settings, int(seed), checkpoint, progress
+    return promoted(Fit, fit_graph(graph, model, *given))
+
+
+def fit_mixture(
+    X: Any,
+    method: Method | None = None,
+    model: Any = None,
+    truncation: int = TRUNCATION,
+    seed: int = 0,
+    init: Any = None,
+    nodes: Sequence[Any] | None = None,
+    progress: bool = True,
+) -> Posterior:
+    """Infer a mixture over the rows of X.
+
+    Args:
+        X: An (N, D) matrix, which may be memory-mapped.
+        method: ``CAVI()``, ``MinibatchCAVI()``, ``SVI()``, ``NUTS()`` or ``Gibbs()``. By default
+            CAVI, or SVI for a model without exact updates.
+        model: A `Model`, or a NumPyro function ``(X, truncation)``. The default is ``Model()``.
+        truncation: The number of components to start with. CAVI's moves raise it when it binds,
+            and a finite model has its own.
+        seed: The same seed gives the same result.
+        init: Labels, or dense or sparse (N, K) responsibilities, to start from instead of k-means.
+        nodes: The rows' ids, for outputs.
+        progress: Show a progress bar when attached to a terminal.
+    """
+    require_seed(seed)
+    require_whole(truncation=truncation)
+    vectors, model = as_vectors(X), as_model(model)
+    if nodes is not None:
+        if len(nodes) != len(vectors):
+            raise ValueError(f"nodes has {len(nodes)} ids for {len(vectors)} rows; give one a row")
+        model = with_node_data(model, nodes, None, None)
+    method = default_method(model) if method is None else method
+    require_method(method)
+    found = infer(vectors, method, model, int(truncation), int(seed), init, progress)
+    return promoted(Posterior, found, ids=nodes)
+
+
+def load(path: str | os.PathLike, model: Any = None) -> Any:
+    """Read back the `Fit` or `Posterior` that was saved. No code in the file is ever run.
+
+    Args:
+        path: The file.
+        model: The model of the fit, if it was a NumPyro function or had blocks of your own.
+    """
+    from ..reporting.saving import restore
+
+    found = restore(path, model)
+    return promoted(Fit if isinstance(found, FittedGraph) else Posterior, found)
