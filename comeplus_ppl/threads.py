@@ -15,7 +15,7 @@ Value = TypeVar("Value")
 
 def in_threads(function: Callable[[Item], Value], items: Sequence[Item]) -> list[Value]:
     """Apply ``function`` to every item, on all cores, and give the values in order."""
-    if len(items) == 1:
-        return [function(items[0])]
+    if len(items) <= 1:
+        return list(map(function, items))
     with ThreadPoolExecutor(CORES) as pool:
         return list(pool.map(function, items))

@@ -57,9 +57,8 @@ def infer_gaussians(
 ) -> tuple[np.ndarray, FittedMixture]:
     """Infer each community's distribution; the posterior carries ``memberships`` as its own.
 
-    CAVI holds them fixed and makes the exact update of all else. Any other method holds only
-    the confident nodes, and infers the rest with the parameters. Small connected components, which
-    are numbered last, are left out.
+    CAVI holds them fixed and makes the exact update of all else. Any other method holds each
+    node's label. Small connected components, which are numbered last, are left out.
 
     Returns:
         The positions of the nodes that the posterior covers, and the posterior.

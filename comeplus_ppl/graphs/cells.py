@@ -7,11 +7,12 @@ NumPy value. So columns are compared in NumPy here, and reach it through DLPack.
 import re
 import unicodedata
 from collections.abc import Hashable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from ..threads import in_threads
 
 MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null"})
 _LOOKALIKE_SAMPLE = 100_000
@@ -26,20 +27,21 @@ def to_numpy(column: pa.ChunkedArray) -> np.ndarray:
 
 def distinct(*columns: pa.ChunkedArray) -> tuple[list, np.ndarray]:
     """Return the distinct values of columns laid end to end, and each cell's position in them."""
-    chunks = [chunk for column in columns for chunk in column.chunks]
-    encoded = pa.chunked_array(chunks, columns[0].type).dictionary_encode()
-    if len(encoded) == 0:
+    if not any(map(len, columns)):
         return [], np.empty(0, np.int32)
+    each = in_threads(lambda column: column.dictionary_encode().combine_chunks(), columns)
+    encoded = pa.chunked_array(each).unify_dictionaries()
     codes = np.concatenate([np.from_dlpack(chunk.indices) for chunk in encoded.chunks])
-    return encoded.chunks[-1].dictionary.to_pylist(), codes
+    return encoded.chunks[0].dictionary.to_pylist(), codes
 
 
 def contains(column: pa.ChunkedArray, text: str) -> bool:
     """Whether some cell is exactly this text."""
-    return any(
-        text in chunk.filter(pc.starts_with(chunk, text)).unique().to_pylist()
-        for chunk in column.chunks
-    )
+
+    def holds(chunk: pa.Array) -> bool:
+        return text in chunk.filter(pc.starts_with(chunk, text)).unique().to_pylist()
+
+    return any(in_threads(holds, column.chunks))
 
 
 def as_ids(texts: Sequence[str]) -> list[Hashable]:
@@ -78,8 +80,7 @@ def number_cells(
     sources: pa.ChunkedArray, targets: pa.ChunkedArray
 ) -> tuple[list[Hashable], np.ndarray, np.ndarray]:
     """Return the ids in two columns of text, by first appearance, and the columns as positions."""
-    with ThreadPoolExecutor() as pool:
-        left, right = pool.map(_natural_numbers, (sources, targets))
+    left, right = in_threads(_natural_numbers, (sources, targets))
     if left is not None and right is not None:
         return number_integers(left, right)
     texts, codes = distinct(sources, targets)

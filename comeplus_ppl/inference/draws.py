@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import jax
@@ -44,7 +45,7 @@ def log_joints(target: Target, values: Draws, data: Data) -> Iterator[np.ndarray
     values = {site: values[site] for site in target.sites}
     count, exact = len(next(iter(values.values()))), target.conjugate
     size = int(np.clip(BLOCK // (count * target.truncation), 64, CHUNK))
-    prepared = _natural(target, values) if exact else jax.device_put(values)
+    prepared = _natural(target, values, data.dtype) if exact else jax.device_put(values)
     for part, length in spans(len(data), size):
         rows = data.take(part, size)
         block = (_linear if exact else _declared)(target, prepared, rows)
@@ -53,7 +54,7 @@ def log_joints(target: Target, values: Draws, data: Data) -> Iterator[np.ndarray
 
 def log_likelihoods(target: Target, values: Draws, data: Data) -> Iterator[np.ndarray]:
     """log Σ_k p(row i, z_i = k | draw) as (draws, n) blocks that cover the rows in order."""
-    return (np.asarray(_sum_out(block)) for block in log_joints(target, values, data))
+    return (np.asarray(_sum_out(block), float) for block in log_joints(target, values, data))
 
 
 @jax.jit
@@ -67,14 +68,14 @@ def log_masses(target: Target, values: Values) -> Array:
     return jax.lax.map(lambda draw: jax.nn.logsumexp(target.mixture(draw)[0]), values)
 
 
-@jax.jit
-def _natural(target: Target, values: Values) -> tuple[Array, ...]:
+@partial(jax.jit, static_argnums=2)
+def _natural(target: Target, values: Values, dtype: type) -> tuple[Array, ...]:
     """Each draw's log weights, and the coefficients of each likelihood's features."""
     model, factors = target.model, target.model.factors(target.truncation)
 
     def one(draw: Values) -> tuple[Array, ...]:
         points = {site: factors[site].at(value) for site, value in draw.items()}
-        log_weights, *tables = natural_parameters(model, points)
+        log_weights, *tables = natural_parameters(model, points, dtype)
         # A probability that underflowed to 0 must not turn the features that are 0 into NaN.
         return log_weights, *(t.clip(-1e30) for t in tables)
 
@@ -85,7 +86,7 @@ def _natural(target: Target, values: Values) -> tuple[Array, ...]:
 def _linear(target: Target, natural: tuple[Array, ...], rows: Rows) -> Array:
     """All draws in one product, as if their components were those of one mixture."""
     log_weights, *tables = natural
-    stacked = (table.reshape(log_weights.size, -1).astype(rows[0].dtype) for table in tables)
+    stacked = (table.reshape(log_weights.size, -1) for table in tables)
     total = expected_log_joint(target.model, (log_weights.ravel(), *stacked), rows)
     return total.reshape(-1, *log_weights.shape).swapaxes(0, 1)
 
@@ -131,7 +132,7 @@ def from_draws(
     work = len(data) * target.truncation * data.rows[0].shape[1] ** 2
     averaged = flatten(sites, int(np.clip(2e11 // work, 20, AVERAGED)))
     blocks = (np.where(allowed, block, -np.inf) for block in log_joints(target, averaged, data))
-    parts = [_largest(softmax(block, 2).mean(0)) for block in blocks]
+    parts = [_largest(softmax(block, 2).mean(0, dtype=float)) for block in blocks]
     responsibilities = sparse.vstack(parts, format="csr")
     return Inference(responsibilities, samples=samples | sites, sample_stats=stats, **trace)
 

@@ -9,15 +9,18 @@ import numpy as np
 from jax import Array
 from numpyro import handlers
 
+from ..mixture.blocks import Block
+from ..mixture.conjugacy import is_built_in
 from ..mixture.model import Model
-from .draws import affordable, log_likelihoods
+from .draws import affordable, log_likelihoods, summaries
 from .guide import Guide, draw_guide
 from .lapack import one_blas_thread, unbatched
 from .method import Draws, flatten
 from .posterior import FittedMixture
 from .precision import in_float64
 from .sweeps import CHUNK
-from .target import Target, Values
+from .target import Target, Values, draw_prior
+from .updates import prior
 
 SPARE = 4
 """Empty components that are kept after the last occupied one."""
@@ -50,6 +53,21 @@ def log_importance_ratios(posterior: FittedMixture, count: int = 1000, seed: int
         values = flatten(posterior.inference.samples)
         ratios = posterior.inference.sample_stats["log_prior_ratio"].ravel()
     return ratios + sum(block.sum(1) for block in log_likelihoods(target, values, data))
+
+
+def prior_draws(posterior: FittedMixture, count: int, seed: int) -> Draws:
+    """One chain of draws of every site and summary from the prior."""
+    model, target = posterior.model, posterior.target
+    if posterior.q and all(map(_starts_at_its_prior, model.blocks)):  # which spares a compilation
+        at_prior = replace(posterior.inference, q=prior(model, posterior.truncation))
+        return replace(posterior, inference=at_prior).draws(count, seed)
+    values = draw_prior(target, jax.random.split(jax.random.key(seed), count))
+    return jax.tree.map(lambda array: np.asarray(array)[None], summaries(target, values) | values)
+
+
+def _starts_at_its_prior(block: Block) -> bool:
+    """Whether its sites are independent in the prior, and its first factors are those priors."""
+    return is_built_in(block) and type(block).restrict is Block.restrict
 
 
 def new_vectors(target: Target, values: Draws, count: int, key: Array) -> np.ndarray:

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from ..mixture import diagonal, factors, gaussian, observations, weights
 from ..mixture.blocks import Block
+from ..mixture.conjugacy import is_built_in
 from ..mixture.model import Model
 from ..mixture.program import as_model
 from .method import Inference
@@ -38,8 +39,9 @@ def to_arrays(posterior: FittedMixture) -> tuple[dict[str, Any], Arrays]:
         fields = vars(block)
         plain = {k: v for k, v in fields.items() if isinstance(v, str | int | float | tuple | None)}
         arrays |= {f"blocks/{i}/{k}": v for k, v in fields.items() if k not in plain}
-        built_in = BUILT_IN.get(type(block).__name__) is type(block)
-        blocks.append({"kind": type(block).__name__, "built_in": built_in, "settings": plain})
+        blocks.append(
+            {"kind": type(block).__name__, "built_in": is_built_in(block), "settings": plain}
+        )
     description = {
         "method": posterior.method,
         "converged": bool(found.converged),

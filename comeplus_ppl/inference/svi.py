@@ -30,7 +30,7 @@ ROUND = 100
 """Steps between looks at the ELBO."""
 
 TOLERANCE = 1e-4
-"""The least gain of a round, in nats a point."""
+"""The least gain of a round, in nats for each point, or for each five numbers in q if more."""
 
 PATIENCE = 3
 """Rounds without a gain, after which the step size falls to a third."""
@@ -118,11 +118,12 @@ class SVI:
         size = self.batch_size or int(np.clip(2**22 // work, 128, 1024))
         exact, step_size = _is_mean_field(target), self.step_size / 3**stage
         best, stalled = _exact_bound(problem, q) if exact else -np.inf, 0
+        margin = TOLERANCE * max(len(problem.data), sum(map(np.size, jax.tree.leaves(q))) / 5)
         while stalled < PATIENCE:
             batches = _batches(problem.data, labels, size, rng)
             moved, estimate = _round(target, q, batches, rng.integers(2**31), step_size, exact)
             bound = _exact_bound(problem, moved) if exact else float(estimate)
-            stalled = 0 if bound > best + TOLERANCE * len(problem.data) else stalled + 1
+            stalled = 0 if bound > best + margin else stalled + 1
             if exact and bound < best:  # noise won this round, so it is undone
                 moved, bound = q, best
             q, best = moved, max(best, bound)

@@ -116,8 +116,7 @@ def compare(
     Args:
         X: A matrix of vectors, a `Posterior`, a graph's `Fit`, or a graph to fit first: a `Graph`,
             a networkx graph or a path. A result gives its vectors and the default ``model``. A fit
-            also gives its K and labels, and its confident nodes stay in their communities unless
-            ``init`` is given.
+            also gives its K and labels, which are held unless ``init`` is given.
         methods: By default all four, less those that cannot handle the model or the size.
 
     The other arguments are those of `fit_mixture`.

@@ -38,8 +38,12 @@ def latent_sites(function: Any) -> list[str]:
     return names
 
 
+def is_built_in(block: Block) -> bool:
+    return type(block).__module__.startswith(f"{__package__}.")
+
+
 def _lacking(block: Block, truncation: int) -> list[str]:
-    if type(block).__module__.startswith(__package__):
+    if is_built_in(block):
         return []  # our own are conjugate, and tracing them would import NumPyro
     sites = latent_sites(partial(block.sample, truncation))
     if isinstance(block, Weights):

@@ -9,15 +9,15 @@ import xarray as xr
 
 from ..inference.alignment import component_axes
 from ..inference.data import Data
-from ..inference.draws import affordable, log_likelihoods, log_masses, summaries
+from ..inference.draws import affordable, log_likelihoods, log_masses
 from ..inference.lapack import one_blas_thread
 from ..inference.limits import require_whole
 from ..inference.method import Draws, flatten
 from ..inference.posterior import FittedMixture
 from ..inference.precision import in_float64
 from ..inference.questions import component_sizes
-from ..inference.replicates import new_vectors, without_padding
-from ..inference.target import Target, draw_prior
+from ..inference.replicates import new_vectors, prior_draws, without_padding
+from ..inference.target import Target
 from .arviz_versions import container
 
 SCALARS = 40
@@ -65,8 +65,7 @@ def to_arviz(
     )
     parameters = _variables(target, samples | {"sizes": stats.pop("sizes")}, posterior.components)
     chosen = _chosen(parameters, var_names)
-    prior_key, predictive_key = jax.random.split(jax.random.key(seed))
-    prior = _variables(target, _prior(target, len(data), prior_key), range(posterior.n_communities))
+    prior = _variables(target, _prior(posterior, seed + 1), range(posterior.n_communities))
     nodes = {"node": _coordinate([posterior.nodes[row] for row in rows])}
     observed = Data(tuple(np.asarray(array[rows]) for array in data.rows))
     likelihood = _log_likelihood(target, samples, observed)
@@ -74,7 +73,7 @@ def to_arviz(
     groups = {
         "posterior": chosen,
         "prior": prior[list(chosen)].sel({k: chosen[k] for k in chosen.dims if k not in SAMPLE}),
-        "posterior_predictive": _predictive(target, samples, len(rows), predictive_key),
+        "posterior_predictive": _predictive(target, samples, len(rows), jax.random.key(seed + 2)),
         "log_likelihood": likelihood,
         "observed_data": xr.Dataset({"x": (("node", "dimension"), observed.rows[0])}),
         "sample_stats": xr.Dataset({name: (SAMPLE, values) for name, values in stats.items()}),
@@ -134,12 +133,10 @@ def _chosen(parameters: xr.Dataset, names: Sequence[str] | None) -> xr.Dataset:
     return shown[kept]
 
 
-def _prior(target: Target, points: int, key: jax.Array) -> Draws:
-    values = draw_prior(target, jax.random.split(key, affordable(target, 4 * PRIOR_DRAWS) // 4))
-    found = jax.device_get(summaries(target, values) | values)
-    rng = np.random.default_rng(np.asarray(jax.random.key_data(key)))
-    found["sizes"] = rng.multinomial(points, found["weights"])
-    return {name: array[None] for name, array in found.items()}
+def _prior(posterior: FittedMixture, seed: int) -> Draws:
+    found = prior_draws(posterior, affordable(posterior.target, 4 * PRIOR_DRAWS) // 4, seed)
+    sizes = np.random.default_rng(seed).multinomial(len(posterior.vectors), found["weights"])
+    return found | {"sizes": sizes}
 
 
 def _log_likelihood(target: Target, samples: Draws, data: Data) -> xr.Dataset:
