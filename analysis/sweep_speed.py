@@ -18,9 +18,6 @@ import numpy as np
 from sklearn.mixture import BayesianGaussianMixture
 
 import comeplus_ppl as cp
-from comeplus_ppl.inference.data import Data
-from comeplus_ppl.inference.sweeps import statistics_of, sweep
-from comeplus_ppl.inference.updates import global_step
 
 QUICK = 4e8
 """The largest N K (D + 8) that runs without ``--full``."""
@@ -40,11 +37,10 @@ def peak_flops() -> float:
     return 2 * 2048**3 / seconds(lambda: product(square, square).block_until_ready())
 
 
-def ours(X: np.ndarray, labels: np.ndarray) -> float:
-    model, data = cp.Model().scaled_to(X), Data((X,))
-    q, _ = global_step(model, statistics_of(model, data, labels))
-    sweep(model, q, data)
-    return seconds(lambda: jax.block_until_ready(sweep(model, q, data)))
+def ours(X: np.ndarray, labels: np.ndarray, slow: float) -> float:
+    """The best sweep of a fit, as its own trace records them."""
+    method = cp.CAVI(max_iter=int(np.clip(5 / slow, 4, 200)), tol=0, moves=False)
+    return np.diff(cp.fit_mixture(X, method, truncation=labels.max() + 1, init=labels).times).min()
 
 
 def theirs(X: np.ndarray, labels: np.ndarray) -> float:
@@ -74,7 +70,8 @@ def main() -> None:
         if full or n * k * (d + 8) <= QUICK:
             labels = rng.integers(k, size=n)
             X = rng.normal(size=(k, d))[labels] + rng.normal(size=(n, d))
-            slow, fast = theirs(X, labels), ours(X, labels)
+            slow = theirs(X, labels)
+            fast = ours(X, labels, slow)
             share = 2 * n * k * (d + 1) * (d + 2) / fast / peak
             times = f"{slow * 1e3:.1f} | {fast * 1e3:.2f} | {slow / fast:.1f}"
             print(f"| {n:,} | {d} | {k} | {times} | {share:.0%} |", flush=True)

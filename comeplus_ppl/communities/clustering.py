@@ -10,8 +10,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from ..embedding.smoothing import rescale
-from ..graphs.scores import indicator, renumber
-from ..mixture.scales import cell_means, nearest
+from ..graphs.scores import indicator
+from ..mixture.cells import cell_means, nearest, renumber, settled
 
 MOST_FRAGMENTS = 2048
 
@@ -30,10 +30,7 @@ def fragments(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Cut the points into more clusters than the edges are likely to support."""
     count = min(len(points) // 2, int(6 * len(points) ** 0.5), MOST_FRAGMENTS)
     sample = points[rng.permutation(len(points))[: 32 * count]]
-    centres = sample[:count]
-    for _ in range(3):
-        centres = cell_means(sample, nearest(sample, centres))
-    return renumber(nearest(points, centres))
+    return renumber(nearest(points, settled(sample, sample[:count], 3)))
 
 
 def halves(points: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from ..graphs.scores import Quotient, renumber
-from ..mixture.scales import cell_means
+from ..graphs.scores import Quotient
+from ..mixture.cells import cell_means, renumber
 from .clustering import agglomerate, groups_after, halves
 from .components import Components, Part
 

@@ -8,7 +8,6 @@ import jax
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
-from ..graphs.scores import renumber
 from ..inference.anchoring import infer_anchored
 from ..inference.data import Data, spans
 from ..inference.driver import default_method
@@ -16,6 +15,7 @@ from ..inference.precision import in_float64
 from ..inference.sweeps import statistics_of
 from ..inference.updates import expected_log_joint, global_step, natural_parameters
 from ..mixture.blocks import Observation
+from ..mixture.cells import renumber
 from ..mixture.conjugacy import is_conjugate
 from ..mixture.gaussian import TiedGaussian
 from ..mixture.model import Model

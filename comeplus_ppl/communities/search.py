@@ -13,7 +13,8 @@ import numpy as np
 from scipy.sparse import triu
 from tqdm import tqdm
 
-from ..graphs.scores import Quotient, renumber
+from ..graphs.scores import Quotient
+from ..mixture.cells import renumber
 from .clustering import agglomerate, fragments, groups_after, halves, reassign
 from .edges import Edges
 from .planted import Rates

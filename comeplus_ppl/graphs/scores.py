@@ -13,11 +13,6 @@ def indicator(labels: np.ndarray) -> csr_array:
     return csr_array(entries, shape=(n, labels.max() + 1))
 
 
-def renumber(labels: np.ndarray) -> np.ndarray:
-    """Number the labels in use from 0, in their order."""
-    return np.unique(labels, return_inverse=True)[1]
-
-
 class Quotient(NamedTuple):
     """The graph whose nodes are the communities.
 

@@ -44,7 +44,7 @@ class CAVI:
         return Inference(responsibilities, q=jax.device_get(q), **trace)
 
     def _steps(self, problem: Problem) -> Iterator[tuple[Factors, float]]:
-        model, data = problem.model, problem.data
+        model, data = jax.device_put(problem.model), problem.data  # once, and not in every call
         q, _ = global_step(model, statistics_of(model, data, problem.start))
         margin, previous = self.tol * len(data), -np.inf
         for step in count(1):

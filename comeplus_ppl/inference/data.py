@@ -19,6 +19,9 @@ SLAB = 16_384
 SMALL = 4_096
 """Up to this many rows, all the arithmetic is in double precision."""
 
+SHARED = 2**16
+"""Numbers in the data from which a second thread saves more than it costs."""
+
 
 class Slab(NamedTuple):
     """`SLAB` rows for each device, and how many of each device's rows are real."""
@@ -71,7 +74,8 @@ class Data:
     def _read(self) -> Iterator[Slab]:
         """Equally filled slabs; for large data an even number, so that two cores share them."""
         devices = jax.device_count()
-        count = 1 if len(self) <= SMALL else 2 * math.ceil(len(self) / (2 * SLAB * devices))
+        is_small = len(self) <= np.clip(SHARED // self.rows[0][0].size, SMALL, SLAB)
+        count = 1 if is_small else 2 * math.ceil(len(self) / (2 * SLAB * devices))
         edges = len(self) * np.arange(count * devices + 1) // (count * devices)
         for slab in range(count):
             yield distribute(partial(self._slab, edges[slab * devices :]))

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ..mixture.cells import LLOYD_STEPS, renumber
 from ..mixture.observations import KnownLabels
-from ..mixture.scales import LLOYD_STEPS, column_variances, sample_rows
+from ..mixture.scales import column_variances, sample_rows
 from .data import SLAB, as_responsibilities, spans
 
 
@@ -52,7 +53,7 @@ def reserved(model: Any) -> int:
 def arranged(model: Any, given: Any, n_points: int, truncation: int) -> sparse.csr_array:
     """Labels or memberships as checked responsibilities, with columns in the model's order."""
     if not sparse.issparse(given) and np.ndim(given) == 1:
-        given = np.unique(given, return_inverse=True)[1]
+        given = renumber(given)
     start = as_responsibilities(given, model.size or max(truncation, reserved(model)))
     if start.shape[0] != n_points:
         raise ValueError(f"init has {start.shape[0]} rows for {n_points} points; give one each")

@@ -78,7 +78,8 @@ def _assign(log_joint: Array, length: Array) -> tuple[Array, Array]:
 def _by_chunk(model: Model, parameters: tuple, rows: Rows, length: Array) -> Statistics:
     """Two matrix products with each chunk's features, which stay in the cache between them."""
     log_weights, *tables = parameters
-    size = CHUNK if sum(table.shape[1] for table in tables) < 128 else CHUNK // 2
+    is_light = rows[0].dtype == np.float32 and sum(table.shape[1] for table in tables) < 64
+    size = 2 * CHUNK if is_light else CHUNK // 2
     product = partial(jnp.matmul, precision="highest")
 
     def add_chunk(index: Array, total: Statistics) -> Statistics:
@@ -169,10 +170,11 @@ def responsibilities_of(model: Model, q: Factors, data: Data) -> sparse.csr_arra
 
 @jax.jit
 def _largest(model: Model, parameters: tuple, rows: Rows) -> Any:
-    responsibilities = jax.nn.softmax(expected_log_joint(model, parameters, rows).T, 0).T.astype(
-        jnp.float32
-    )
-    return jax.lax.top_k(responsibilities, min(KEPT, responsibilities.shape[1]))
+    """The `KEPT` largest responsibilities of each row, and their columns."""
+    shares = jax.nn.softmax(expected_log_joint(model, parameters, rows)).astype(jnp.float32)
+    if shares.shape[1] > KEPT:
+        return jax.lax.top_k(shares, KEPT)
+    return shares, jnp.indices(shares.shape, jnp.int32)[1]
 
 
 def _chunk(arrays: tuple, index: Array, size: int = CHUNK) -> tuple:

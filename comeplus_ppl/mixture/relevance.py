@@ -9,17 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from .cells import cell_means
 from .model import Model
 from .observations import Categorical, Continuous
-from .scales import (
-    CELLS,
-    SAMPLE,
-    cell_means,
-    column_means,
-    column_variances,
-    k_means,
-    sample_indices,
-)
+from .scales import SAMPLE, column_means, column_variances, k_means, sample_indices
+
+CELLS = 20
+"""The k-means cells that stand for the clusters in the vectors."""
 
 FALSE_ALARMS = 0.05
 """A bound on the chance that a column of noise counts as relevant."""

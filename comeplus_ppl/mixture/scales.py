@@ -1,17 +1,17 @@
-"""The scales of the data, from which priors are set, and the rough partitions that measure them."""
+"""The scales of the data, from which priors are set."""
 
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from scipy import sparse
+from numpy.linalg import eigvalsh
+
+from .cells import cell_means, nearest, renumber, settled, spread_out
 
 SAMPLE = 10_000
 """The most rows that k-means learns from."""
 
-LLOYD_STEPS = 10
-
-CELLS = 20
+MOST_CELLS = 200
 """The most k-means cells whose pooled covariance stands for that of one component."""
 
 FEW = 4
@@ -101,60 +101,33 @@ def _within_cells(sample: np.ndarray) -> np.ndarray:
 
 
 def _cell_count(sample: np.ndarray) -> int:
-    """The number of cells that BIC prefers for a mixture with one diagonal covariance.
+    """The number of cells that BIC prefers for a mixture with one shared covariance.
 
     Cells that cut clear clusters into pieces would make the prior too narrow, and the exact
-    posterior would then divide those clusters.
+    posterior would then divide those clusters. Cells that hold several would make it merge them.
     """
-    sample = sample_rows(sample, 1000)
-    (count, size), floor = sample.shape, 1e-3 * column_variances(sample)
+    sample = sample_rows(sample, 2000)
+    sample = (sample - sample.mean(0)) / column_variances(sample) ** 0.5
+    count, size = sample.shape
+    seeds = spread_out(sample, min(MOST_CELLS, 1 + count // 10), np.random.default_rng(0))
 
     def score(n_cells: int) -> float:
-        cells = k_means(sample, n_cells, np.random.default_rng(0))
-        variances = ((sample - cell_means(sample, cells)[cells]) ** 2).mean(0) + floor
-        sizes = np.bincount(cells)
-        fit = 2 * sizes @ np.log(sizes) - count * np.log(variances).sum()
+        cells = renumber(nearest(sample, settled(sample, seeds[:n_cells], 4)))
+        residuals, sizes = sample - cell_means(sample, cells)[cells], np.bincount(cells)
+        has_rows_to_spare = count >= 10 * size
+        spectrum = eigvalsh(residuals.T @ residuals) if has_rows_to_spare else (residuals**2).sum(0)
+        fit = 2 * sizes @ np.log(sizes) - count * np.log(spectrum / count + 1e-3).sum()
         return fit - len(sizes) * (size + 1) * np.log(count)
 
-    tried = {min(k, 1 + count // 5) for k in (1, 2, 3, 4, 6, 9, 13, CELLS, 3 * CELLS)}
-    return min(max(sorted(tried), key=score), CELLS)
+    tried = np.geomspace(1, MOST_CELLS, 16).round().astype(int).clip(1, len(seeds))
+    return max(np.unique(tried), key=score)
 
 
 def k_means(vectors: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Labels 0, 1, … from k-means++ and a few Lloyd steps on a sample of standardised rows."""
+    """Labels 0, 1, … from k-means on a sample of the rows, in standard units."""
     sample = np.asarray(sample_rows(vectors), dtype=float)
     centre, scale = sample.mean(0), np.sqrt(column_variances(sample))
     sample = (sample - centre) / scale
-    centres = _spread_out(sample, count, rng)
-    for _ in range(LLOYD_STEPS):
-        centres = cell_means(sample, nearest(sample, centres))
+    centres = settled(sample, spread_out(sample, count, rng))
     parts = np.array_split(vectors, 1 + len(vectors) // SAMPLE)
-    labels = np.concatenate([nearest((part - centre) / scale, centres) for part in parts])
-    return (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
-
-
-def cell_means(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """The mean of the points of each label that occurs."""
-    members = sparse.csc_array(
-        (np.ones(len(labels), points.dtype), labels, np.arange(len(labels) + 1))
-    )
-    sizes = np.bincount(labels).astype(points.dtype)
-    return (members @ points)[sizes > 0] / sizes[sizes > 0, None]
-
-
-def _spread_out(sample: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    centres = [sample[rng.integers(len(sample))]]
-    distances = ((sample - centres[0]) ** 2).sum(1)
-    while len(centres) < count and distances.any():
-        centres.append(sample[rng.choice(len(sample), p=distances / distances.sum())])
-        distances = np.minimum(distances, ((sample - centres[-1]) ** 2).sum(1))
-    return np.array(centres)
-
-
-def nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """The closest centre to each point, found in blocks that stay in the cache."""
-    rows = max(2**18 // len(centres), 64)
-    lifted = np.vstack([centres.T, -0.5 * np.einsum("ij,ij->i", centres, centres)])
-    points = np.pad(points, ((0, 0), (0, 1)), constant_values=1)
-    blocks = (points[start : start + rows] for start in range(0, len(points), rows))
-    return np.concatenate([(block @ lifted).argmax(axis=1) for block in blocks])
+    return renumber(np.concatenate([nearest((part - centre) / scale, centres) for part in parts]))
