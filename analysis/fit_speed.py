@@ -43,10 +43,10 @@ def process(folders: list[Path]) -> str:
     for folder in folders:
         ours = command_times(folder / "edges.tsv")
         with tempfile.TemporaryDirectory() as out:
-            runs = (
-                partial(python, script, p, folder / "edges.tsv", out) for p in ("gensim", "grape")
-            )
-            theirs = [seconds(run) for run in runs]
+            theirs = [
+                seconds(partial(python, script, peer, folder / "edges.tsv", out), runs)
+                for peer, runs in (("gensim", 1), ("grape", 3))
+            ]
         ratios = (f"{min(theirs) / time:.1f}x" for time in ours)
         rows.append([folder.name, *(f"{time:.1f} s" for time in (*ours, *theirs)), *ratios])
     header = ["first run", "later runs", "gensim + mixture", "GRAPE + mixture"]

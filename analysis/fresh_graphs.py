@@ -40,6 +40,9 @@ def families(seed: int) -> Iterator[tuple[str, object, object]]:
         (3000, 10, (30, 300), 0.5),
         (4000, 40, (50, 400), 0.7),
         (8000, 14, (30, 150), 0.6),
+        (5000, 15, (100, 1000), 0.6),
+        (1000, 20, (20, 100), 0.7),
+        (3000, 5, (10, 100), 0.5),
     ):
         yield (
             f"LFR, {n} nodes, degree {degree}, mixing {mixing}",
@@ -56,16 +59,18 @@ def main() -> None:
         for name, edges, truth in families(seed):
             labelled = np.column_stack([np.arange(len(truth)), truth]).astype(int)
             case = Case.of(name, np.array(list(edges)), labelled)
-            ours = cp.fit(case.adjacency, seed=seed).labels
+            fit = cp.fit(case.adjacency, seed=seed)
+            ours, (error, _) = fit.labels, case.calibration(fit.labels, fit.confidence)
             leiden = peers.igraph_labels("Leiden", case.edges, len(truth), seed)
             true, *counts = (len(set(z[case.largest])) for z in (case.truth, ours, leiden))
             exact = [count == true for count in counts]
-            results.setdefault(name, []).append([*exact, case.ami(ours), case.ami(leiden)])
+            results.setdefault(name, []).append([*exact, case.ami(ours), case.ami(leiden), error])
     rows = []
     for name, runs in results.items():
         totals = np.sum(runs, axis=0)
         rows.append([name, *(f"{hits:.0f} of 5" for hits in totals[:2]), *totals[2:] / 5])
-    print(table(["graphs", "exact K", "Leiden's exact K", "AMI", "Leiden's AMI"], rows))
+    header = ["exact K", "Leiden's exact K", "AMI", "Leiden's AMI", "calibration error"]
+    print(table(["graphs", *header], rows))
 
 
 if __name__ == "__main__":

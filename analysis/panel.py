@@ -88,7 +88,7 @@ class Case(NamedTuple):
         overlap = metrics.confusion_matrix(labels, self.truth)
         right = linear_sum_assignment(overlap, maximize=True)[1][labels] == self.truth
         gaps = np.bincount(np.minimum(confidence * 10, 9).astype(int), right - confidence)
-        auc = metrics.roc_auc_score(right, confidence) if not right.all() else np.nan
+        auc = metrics.roc_auc_score(right, confidence) if 0 < right.mean() < 1 else np.nan
         return np.abs(gaps).sum() / len(labels), auc
 
 

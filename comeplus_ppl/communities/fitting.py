@@ -66,7 +66,7 @@ def fit_graph(
                 embeddings @ axes, *given, loop_method, seed, progress
             )
             shift = np.zeros((graph.n_nodes, axes.shape[1]), np.float32)
-            largest_step = settings.step_size / posterior.n_communities
+            largest_step = settings.largest_step / posterior.n_communities
             shift[rows] = community_pull(posterior, settings.beta, largest_step)
             if last:
                 embeddings += shift @ axes.T

@@ -20,7 +20,8 @@ from .clustering import agglomerate, groups_after, halves
 from .components import Components, Part
 
 CLEAR_CUT = 0.25
-"""A leak below this share of the cohesion is always sharp enough, as in a ring of cliques."""
+"""A leak below this share of the cohesion is sharp enough, as in a ring of cliques. Unless the
+finest rung is that sharp, this counts only up to the rung of greatest modularity."""
 
 KEPT_MODULARITY = 0.75
 """A rung with less than this share of the best modularity only cuts off satellites. It is sharp
@@ -123,9 +124,11 @@ def _choose(
     leaks = np.array([rung.leak(np.zeros(len(rung.sizes), int)) for rung in rungs])
     modularities = np.array([rung.modularity() for rung in rungs])
     cohesion, coarsest = np.nan_to_num(fine.leak(names // 2)), 0
+    is_clear = leaks <= CLEAR_CUT * cohesion
+    if not is_clear[-1]:
+        is_clear &= counts <= counts[modularities >= 0.995 * modularities.max()].max()
     while True:
-        allowed = max((1 + cohesion) * leaks[coarsest:].min(), CLEAR_CUT * cohesion)
-        chosen = np.flatnonzero(leaks <= allowed).max()
+        chosen = np.flatnonzero(is_clear | (leaks <= (1 + cohesion) * leaks[coarsest:].min())).max()
         if chosen == len(rungs) - 1 or modularities[chosen] >= KEPT_MODULARITY * modularities.max():
             return counts[chosen]
         coarsest = chosen + 1

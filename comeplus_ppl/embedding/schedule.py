@@ -12,7 +12,7 @@ LIMITS = {
     "window_size": (1, 1000),
     "negatives": (1, 100),
     "rounds": (1, 1000),
-    "step_size": (1e-6, inf),
+    "step_size": (1e-6, 1e6),
     "alpha": (0.0, 1e6),
     "beta": (0.0, 1.0),
     "smoothing": (0, 1000),
@@ -30,7 +30,7 @@ class Schedule:
         window_size: The greatest distance along a walk at which two nodes are context.
         negatives: Noise nodes for each pair.
         rounds: Rounds of the closed loop after DeepWalk.
-        step_size: A cap on the gradient steps of all three terms.
+        step_size: A cap on the gradient steps of all three terms, or None for no cap.
         alpha: α, the weight of O2 in each round. At 0 only DeepWalk trains O2.
         beta: β, the share of a full step on O3 that each round takes.
         smoothing: Lazy random-walk steps that average each embedding with its neighbours'.
@@ -42,14 +42,20 @@ class Schedule:
     window_size: int = 10
     negatives: int = 2
     rounds: int = 1
-    step_size: float = inf
+    step_size: float | None = None
     alpha: float = 0.0
     beta: float = 0.5
     smoothing: int = 8
 
+    @property
+    def largest_step(self) -> float:
+        return self.step_size or inf
+
     def __post_init__(self) -> None:
         for name, (least, greatest) in LIMITS.items():
             value, whole = getattr(self, name), isinstance(least, int)
+            if name == "step_size" and value is None:
+                continue
             is_number = isinstance(value, Integral if whole else Real)
             if not (is_number and least <= float(value) <= greatest):
                 kind = "a whole number" if whole else "a number"

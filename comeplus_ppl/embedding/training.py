@@ -104,7 +104,7 @@ class Trainer:
                     decay.reshape(-1, BATCHES)[segment - segments.start],
                     weights,
                     0 if first_order else self._rows,
-                    schedule.step_size,
+                    schedule.largest_step,
                 )
                 self.done = segment + 1
                 yield

@@ -5,6 +5,7 @@ ELBO then beats the current one.
 """
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import jax
@@ -74,12 +75,14 @@ def _proposals(model: Model, data: Data, state: State, thorough: bool) -> Iterat
         yield _merged(statistics, pairs[gains > 0])
     if not thorough:
         return
-    if (statistics.counts >= EMPTY).all() and model.weights.size is None:
+    if (statistics.counts >= EMPTY).all() and model.size is None:
         statistics = _grown(statistics)
     yield statistics  # reordering alone
-    yield from _splits(model, data, state)
+    halves = _halves(data, [responsibilities_of(model, state.q, data).tocsc()])
+    yield from _splits(model, data, halves, TRIES)
     yield from (_merged(statistics, pair[None]) for pair in pairs[:TRIES])
     yield from _deletions(model, statistics)
+    yield from _splits(model, data, _halves(data, halves), 1)  # half a row of clusters is no better
 
 
 def _reordered(model: Model, statistics: Statistics) -> Statistics:
@@ -126,27 +129,33 @@ def _deletions(model: Model, statistics: Statistics) -> Iterator[Statistics]:
         yield _select(np.arange(len(statistics.counts)) != component, statistics)
 
 
-def _splits(model: Model, data: Data, state: State) -> Iterator[Statistics]:
-    """Cut every component in two in one pass, then propose the most promising cuts."""
-    whole = responsibilities_of(model, state.q, data).tocsc()
-    side = np.zeros(whole.nnz, bool)
-    for start, end in zip(whole.indptr[:-1], whole.indptr[1:], strict=True):
-        side[start:end] = halve(data.rows[0], whole.indices[start:end], whole.data[start:end])
+def _halves(data: Data, parts: list[sparse.csc_array]) -> list[sparse.csc_array]:
+    """Cut every component of each (N, K) array of responsibilities in two."""
     halves = []
-    for mask in (side, ~side):
-        half = sparse.csc_array((whole.data * mask, whole.indices, whole.indptr), whole.shape)
-        half = half.tocsr()
-        half.eliminate_zeros()
-        halves.append(statistics_of(model, data, half))
-    left, right = halves
-    both = jax.tree.map(np.add, left, right)
-    gains = _own_bounds(model, left) + _own_bounds(model, right) - _own_bounds(model, both)
-    divisible = np.minimum(left.counts, right.counts) >= EMPTY
-    if (promising := divisible & (gains > 0)).sum() > 1:
-        yield from _split(model, both, right, promising)
-    ranked = np.argsort(-gains / np.maximum(both.counts, EMPTY))
-    for component in ranked[divisible[ranked]][:TRIES]:
-        yield from _split(model, both, right, np.arange(len(gains)) == component)
+    for part in parts:
+        side = np.zeros(part.nnz, bool)
+        for start, end in pairwise(part.indptr):
+            side[start:end] = halve(data.rows[0], part.indices[start:end], part.data[start:end])
+        for mask in (side, ~side):
+            entries = part.data * mask, part.indices, part.indptr
+            halves.append(sparse.csc_array(entries, part.shape, copy=True))
+            halves[-1].eliminate_zeros()
+    return halves
+
+
+def _splits(
+    model: Model, data: Data, parts: list[sparse.csc_array], tries: int
+) -> Iterator[Statistics]:
+    """Divide all the components whose parts explain them better; then each of the best ones."""
+    pieces = [statistics_of(model, data, part) for part in parts]
+    whole = jax.tree.map(lambda *terms: sum(terms), *pieces)
+    gains = sum(_own_bounds(model, piece) for piece in pieces) - _own_bounds(model, whole)
+    divisible = np.sum([piece.counts >= EMPTY for piece in pieces], 0) > 1
+    promising = divisible & (gains > 0)
+    ranked = np.argsort(-gains / np.maximum(whole.counts, EMPTY))
+    alone = [np.arange(len(gains)) == component for component in ranked[divisible[ranked]][:tries]]
+    for chosen in [promising, *alone] if promising.sum() > 1 else alone:
+        yield from _split(model, whole, pieces[1:], chosen)
 
 
 def _own_bounds(model: Model, statistics: Statistics) -> np.ndarray:
@@ -156,18 +165,23 @@ def _own_bounds(model: Model, statistics: Statistics) -> np.ndarray:
 
 
 def _split(
-    model: Model, whole: Statistics, right: Statistics, chosen: np.ndarray
+    model: Model, whole: Statistics, pieces: list[Statistics], chosen: np.ndarray
 ) -> Iterator[Statistics]:
-    """Move the right halves of the chosen components to free places, if there is room."""
-    moved = _select(chosen, right)
-    rest = jax.tree.map(np.subtract, whole, moved)
-    if model.weights.size is None and (whole.counts < EMPTY).sum() < chosen.sum():
-        rest = _grown(rest)
-    free = np.flatnonzero(rest.counts < EMPTY)
-    if len(free) >= chosen.sum():
-        target = np.arange(len(chosen))
-        target[chosen] = free[-chosen.sum() :]
-        yield jax.tree.map(np.add, rest, moved.regroup(target, len(rest.counts)))
+    """Move the given pieces of the chosen components to free places, if there is room."""
+    needed, vacant = len(pieces) * chosen.sum(), whole.counts < EMPTY
+    while model.size is None and vacant.sum() < needed:
+        whole, vacant = _grown(whole), np.r_[vacant, np.ones_like(vacant)]
+    if vacant.sum() < needed:
+        return
+    for piece, places in zip(
+        pieces, np.flatnonzero(vacant)[-needed:].reshape(len(pieces), -1), strict=True
+    ):
+        moved, before = _select(chosen, piece), np.arange(len(chosen))
+        after = before.copy()
+        after[chosen] = places
+        left, arrived = (moved.regroup(target, len(vacant)) for target in (before, after))
+        whole = jax.tree.map(lambda total, out, back: total - out + back, whole, left, arrived)
+    yield whole
 
 
 def _select(keep: np.ndarray, statistics: Statistics) -> Statistics:
