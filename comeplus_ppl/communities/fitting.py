@@ -16,6 +16,7 @@ from ..graphs.graph import Graph
 from ..graphs.walks import capacity
 from ..inference.driver import default_method, require_suitable
 from ..inference.method import Method
+from ..threads import one_blas_thread
 from .checkpoint import Checkpoint
 from .components import Components
 from .detection import detect, n_axes, requested_count
@@ -24,6 +25,7 @@ from .result import FittedGraph
 from .settings import Settings
 
 
+@one_blas_thread()
 def fit_graph(
     graph: Graph,
     model: Any,

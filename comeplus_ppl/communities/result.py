@@ -15,6 +15,7 @@ from ..inference.method import Method
 from ..inference.posterior import FittedMixture
 from ..inference.start import reserved
 from ..sparse_rows import thinned
+from ..threads import one_blas_thread
 from .assignment import Assignment
 from .components import Components
 from .detection import requested_count, take_rung
@@ -89,6 +90,7 @@ class FittedGraph(Assignment):
         """Each community's conductance."""
         return self.quotient.conductance()
 
+    @one_blas_thread()
     def at(self, n_communities: int, method: Method | None = None, progress: bool = True) -> Self:
         """The fit with exactly this many communities, from the same embeddings and ladder."""
         is_same, memberships = n_communities == self.n_communities, self.sparse_memberships

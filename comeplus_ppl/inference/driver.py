@@ -9,9 +9,9 @@ from ..mixture.model import Model
 from ..mixture.program import Program, as_model
 from ..mixture.relevance import mute_noise
 from ..mixture.scales import k_means
+from ..threads import one_blas_thread
 from .cavi import CAVI
 from .data import Data
-from .lapack import one_blas_thread
 from .method import Method, Problem
 from .posterior import FittedMixture
 from .precision import in_float64
@@ -19,6 +19,7 @@ from .start import arranged, reserved
 
 
 @in_float64
+@one_blas_thread()
 def infer(
     vectors: np.ndarray,
     method: Method,
@@ -35,8 +36,7 @@ def infer(
         count = model.size or max(truncation, reserved(model))
         init = k_means(vectors, count, np.random.default_rng(seed))
     start = arranged(model, init, len(vectors), truncation)
-    with one_blas_thread():
-        inference = method.run(Problem(model, data, start, seed, progress, warm))
+    inference = method.run(Problem(model, data, start, seed, progress, warm))
     return FittedMixture(model, vectors, type(method).__name__, inference)
 
 

@@ -1,25 +1,14 @@
-"""Guards around the many small LAPACK calls that NumPyro's multivariate distributions make."""
+"""A guard around the many small LAPACK calls that NumPyro's multivariate distributions make."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import jax
 from jax.extend.core import Literal
-from threadpoolctl import threadpool_limits
 
 SHARED_WORK = 2**16
 """Multiplications below which jaxlib keeps a call on one thread."""
-
-
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """Keep BLAS to one thread: its idle threads spin, and take the cores from XLA's."""
-    import scipy.linalg  # noqa: F401  (loads the BLAS that jaxlib calls)
-
-    with threadpool_limits(1, "blas"):
-        yield
 
 
 def unbatched(function: Callable[..., Any]) -> Callable[..., Any]:

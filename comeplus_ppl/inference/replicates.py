@@ -12,9 +12,10 @@ from numpyro import handlers
 from ..mixture.blocks import Block
 from ..mixture.conjugacy import is_built_in
 from ..mixture.model import Model
+from ..threads import one_blas_thread
 from .draws import affordable, log_likelihoods, summaries
 from .guide import Guide, draw_guide
-from .lapack import one_blas_thread, unbatched
+from .lapack import unbatched
 from .method import Draws, flatten
 from .posterior import FittedMixture
 from .precision import in_float64

@@ -83,7 +83,10 @@ def _by_node(block: Observation, nodes: Sequence[Hashable]) -> Any:
     if isinstance(values, Mapping):
         ids, rows = list(values), np.array(list(values.values()), object)
     elif is_instance(values, "pandas", "Series") or is_instance(values, "pandas", "DataFrame"):
-        ids, rows = list(values.index), values.to_numpy(object, na_value=np.nan)
+        ids, rows = (
+            list(values.index),
+            values.astype(object).where(values.notna(), np.nan).to_numpy(),
+        )
     else:
         return values
     positions = match_ids(ids, nodes)

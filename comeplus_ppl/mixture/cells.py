@@ -3,6 +3,8 @@
 import numpy as np
 from scipy import sparse
 
+from ..threads import in_threads
+
 LLOYD_STEPS = 10
 
 TRIALS = 6
@@ -48,5 +50,11 @@ def nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
     rows = max(2**18 // len(centres), 64)
     lifted = np.vstack([centres.T, -0.5 * np.einsum("ij,ij->i", centres, centres)])
     points = np.pad(points, ((0, 0), (0, 1)), constant_values=1)
-    blocks = (points[start : start + rows] for start in range(0, len(points), rows))
-    return np.concatenate([(block @ lifted).argmax(axis=1) for block in blocks])
+
+    def closest(share: np.ndarray) -> np.ndarray:
+        blocks = (share[start : start + rows] for start in range(0, len(share), rows))
+        return np.concatenate([(block @ lifted).argmax(axis=1) for block in blocks])
+
+    return np.concatenate(
+        in_threads(closest, np.array_split(points, 1 + len(points) // (8 * rows)))
+    )

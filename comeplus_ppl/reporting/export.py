@@ -10,7 +10,6 @@ import xarray as xr
 from ..inference.alignment import component_axes
 from ..inference.data import Data
 from ..inference.draws import affordable, log_likelihoods, log_masses
-from ..inference.lapack import one_blas_thread
 from ..inference.limits import require_whole
 from ..inference.method import Draws, flatten
 from ..inference.posterior import FittedMixture
@@ -18,6 +17,7 @@ from ..inference.precision import in_float64
 from ..inference.questions import component_sizes
 from ..inference.replicates import new_vectors, prior_draws, without_padding
 from ..inference.target import Target
+from ..threads import one_blas_thread
 from .arviz_versions import container
 
 SCALARS = 40

@@ -153,12 +153,14 @@ def test_bad_input_is_named(arguments, message):
         cp.fit_mixture(**arguments)
 
 
+@pytest.mark.bitwise
 def test_every_form_of_init_starts_alike():
     forms = np.array(list("abcde"))[Z], np.eye(5)[Z], sparse.csr_array(np.eye(5)[Z])
     bounds = [cp.fit_mixture(X, cp.CAVI(max_iter=1), init=init).elbo[0] for init in forms]
     assert bounds[0] == bounds[1] == bounds[2]
 
 
+@pytest.mark.bitwise
 def test_a_seed_repeats_and_leaves_global_state_alone(posterior):
     before = np.random.get_state()[1].copy(), jax.config.jax_enable_x64  # noqa: NPY002
     np.testing.assert_array_equal(cp.fit_mixture(X, progress=False).elbo, posterior.elbo)

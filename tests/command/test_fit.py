@@ -36,6 +36,7 @@ def earlier(fitted, tmp_path):
     return out
 
 
+@pytest.mark.bitwise
 def test_the_files_hold_the_librarys_result(edges, fitted):
     fit = cp.fit(edges, seed=3)
     pd.testing.assert_frame_equal(

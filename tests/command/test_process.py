@@ -24,6 +24,7 @@ def test_help_imports_no_numerical_library():
     assert not imported & {"numpy", "jax", "scipy"}
 
 
+@pytest.mark.bitwise
 def test_a_fit_is_light_cached_and_the_same_as_in_process(edges, fitted, tmp_path):
     arguments = "fit", edges, "--out", tmp_path / "out", "--seed", 3
     imported = imports_of(*arguments, XDG_CACHE_HOME=str(tmp_path))

@@ -173,7 +173,7 @@ def test_bad_settings_and_oversized_fits_are_refused(monkeypatch):
         cp.fit(nx.karate_club_graph())
 
 
-@pytest.mark.skipif(jax.default_backend() != "cpu", reason="a GPU adds in any order")
+@pytest.mark.bitwise
 def test_a_seed_fixes_the_result_and_touches_no_global_state(club, tmp_path):
     program = """
 import random, sys, jax, networkx as nx, numpy as np, comeplus_ppl as cp

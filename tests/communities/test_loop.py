@@ -5,7 +5,6 @@ import socket
 import subprocess
 import sys
 
-import jax
 import jax.numpy as jnp
 import networkx as nx
 import numpy as np
@@ -103,7 +102,7 @@ def test_attributes_help_if_they_can_and_else_cost_little(hard):
     assert misled > ami(truth, plain.labels) - 0.02
 
 
-@pytest.mark.skipif(jax.default_backend() != "cpu", reason="a GPU adds in any order")
+@pytest.mark.bitwise
 @pytest.mark.parametrize("killed_after", [3, 12])
 def test_a_killed_fit_resumes_to_the_same_result(clear, tmp_path, monkeypatch, killed_after):
     options = {"settings": cp.Settings(rounds=3), "checkpoint": tmp_path / "state"}

@@ -123,6 +123,7 @@ def test_a_users_block_gets_its_exact_conditional(extended, clusters):
     np.testing.assert_allclose(rates.mean((0, 1)), exact, rtol=0.03)
 
 
+@pytest.mark.bitwise
 def test_a_seed_repeats_and_chains_differ(extended):
     first, second = (extended[0](draws=300).draws()["means"] for _ in range(2))
     np.testing.assert_array_equal(first, second)
