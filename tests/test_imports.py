@@ -1,6 +1,7 @@
 """Imports point one way, as docs/architecture.md says, those inside functions included."""
 
 import ast
+import re
 from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
@@ -27,3 +28,10 @@ def test_imports_point_one_way():
     for module, others in imports.items():
         for other in others:
             assert LAYERS.index(other.split(".")[1]) <= LAYERS.index(module.split(".")[1])
+
+
+def test_numpyro_is_imported_before_its_submodules():
+    """ArviZ 1 loads NumPyro lazily, and NumPyro is then broken by importing a submodule first."""
+    for path in PATHS.values():
+        first = re.search(r"^ *(?:import|from) (numpyro\S*)", path.read_text("utf-8"), re.M)
+        assert first is None or first[1] == "numpyro", path

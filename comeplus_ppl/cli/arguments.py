@@ -13,6 +13,7 @@ METHODS = {
 }
 COVARIANCES = {"full": "Gaussian", "tied": "TiedGaussian", "diagonal": "DiagonalGaussian"}
 EXAMPLES = {"karate": "karate_club_graph", "les-miserables": "les_miserables_graph"}
+MODEL = ("covariance", "labels", "attributes", "label_column", "categorical")
 READER = ("format", "columns", "weight", "header", "delimiter")
 SCHEDULE = {
     "dimensions": "the length of an embedding",

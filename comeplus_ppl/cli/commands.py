@@ -20,7 +20,7 @@ from ..reporting.findings import counted
 from ..reporting.report import write_report
 from ..reporting.summary import as_text
 from . import folder, inputs
-from .arguments import READER, given, refuse
+from .arguments import MODEL, READER, given, refuse
 
 COMMUNITIES, EMBEDDINGS, SAVED_FIT = "communities.csv", "embeddings.npy", "fit.npz"
 
@@ -91,9 +91,7 @@ def compare(arguments: Namespace) -> str:
     if arguments.methods:
         options["methods"] = list(map(inputs.method, arguments.methods))
     if path and _is_saved(path):
-        refuse(
-            arguments, f"{path}: a saved fit has its model", "covariance", "labels", "attributes"
-        )
+        refuse(arguments, f"{path}: a saved fit has its model", *MODEL)
         refuse(arguments, f"{path}: is a saved fit", *READER)
         problem, read = _load(path, arguments), "a saved fit"
     elif path and (arguments.vectors or _holds_vectors(path)):
@@ -152,12 +150,11 @@ def _fit_graph(graph: cp.Graph, arguments: Namespace, **options: Any) -> cp.Fit:
 
 
 def _vectors(path: Path) -> Vectors:
-    """A fit's own embeddings get their nodes from the table beside them."""
-    found, table = read_vectors(path), path.with_name(COMMUNITIES)
-    if path.name == EMBEDDINGS and table.exists():
-        nodes, _ = evaluation.read_communities(table)
-        if len(nodes) == len(found.matrix):
-            return Vectors(list(nodes), found.matrix)
+    """A fit's own embeddings get their nodes from the saved fit beside them."""
+    found, saved = read_vectors(path), path.with_name(SAVED_FIT)
+    if path.name == EMBEDDINGS and saved.exists():
+        nodes = saving.nodes_of(saved, found.matrix)
+        return Vectors(nodes, found.matrix) if nodes else found
     return found
 
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-import numpyro.distributions as dist
+from numpyro import distributions as dist
 from scipy.optimize import linear_sum_assignment
 
 from ..mixture.model import Model

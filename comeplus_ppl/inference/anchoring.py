@@ -23,7 +23,7 @@ def anchored(model: Any, memberships: sparse.csr_array) -> Any:
     if not isinstance(model, Model):
         return model
     places = np.argsort(arrange(model, memberships))
-    held = KnownLabels(places[memberships.argmax(axis=1), None], levels=len(places))
+    held = KnownLabels(places[memberships.argmax(axis=1), None], "held_labels", levels=len(places))
     others = (block for block in model.observations if not isinstance(block, KnownLabels))
     return model.replace(observations=(*others, held))
 

@@ -141,13 +141,13 @@ def _gaps_to_numpyro(
 
 @jax.jit
 def _both(model: Model, q: Factors, rows: Rows, keys: Array) -> tuple[Any, Any]:
-    from numpyro.infer import TraceEnum_ELBO
+    from numpyro import infer
 
     def estimate(q: Factors, key: Array) -> Array:
         factors = {site: factor for site, factor in q.items() if site != "assignments"}
         guide = partial(model.guide, factors, q["assignments"])
         definition = partial(model, rows, q["assignments"].shape[1])
-        return -TraceEnum_ELBO(max_plate_nesting=1).loss(key, {}, definition, guide)
+        return -infer.TraceEnum_ELBO(max_plate_nesting=1).loss(key, {}, definition, guide)
 
     def evaluate(function: Any, *arguments: Any) -> tuple[Array, Factors]:
         value, gradient = jax.value_and_grad(function)(q, *arguments)

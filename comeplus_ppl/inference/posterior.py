@@ -55,6 +55,7 @@ class FittedMixture:
         nodes: Sequence[Any] | None = None,
     ) -> "FittedMixture":
         """The posterior whose q is the exact global update for given labels or memberships."""
+        vectors = as_vectors(vectors)
         model = model.scaled_to(vectors)
         given = arranged(model, memberships, len(vectors), truncation)
         steps = ascend(model, statistics_of(model, Data(model.rows(vectors)), given))

@@ -15,7 +15,7 @@ from ..inference.method import Method
 from ..mixture.model import Model
 from ..mixture.program import as_model
 from ..mixture.weights import StickBreaking
-from .node_data import encoded, with_node_data
+from .node_data import encoded, in_order, with_node_data
 from .results import Fit, Posterior, promoted
 
 TRUNCATION = 20
@@ -52,7 +52,8 @@ def fit(
     require_seed(seed)
     graph, settings = read_graph(graph), settings or Settings()
     model = Model(weights=StickBreaking(settings.rho * 1.0)) if model is None else as_model(model)
-    model = encoded(with_node_data(model, graph.nodes, labels, attributes), graph.n_nodes)
+    model = with_node_data(in_order(model, graph.nodes, True), graph.nodes, labels, attributes)
+    model = encoded(model, graph.n_nodes)
     given = method, n_communities, settings, int(seed), checkpoint, progress
     return promoted(Fit, fit_graph(graph, model, *given))
 
@@ -78,16 +79,16 @@ def fit_mixture(
             and a finite model has its own.
         seed: The same seed gives the same result.
         init: Labels, or dense or sparse (N, K) responsibilities, to start from instead of k-means.
-        nodes: The rows' ids, for outputs.
+        nodes: The rows' ids, for outputs and for observations given as mappings.
         progress: Show a progress bar when attached to a terminal.
     """
     require_seed(seed)
     require_whole(truncation=truncation)
     vectors, model = as_vectors(X), as_model(model)
-    if nodes is not None:
-        if len(nodes) != len(vectors):
-            raise ValueError(f"nodes has {len(nodes)} ids for {len(vectors)} rows; give one a row")
-        model = with_node_data(model, nodes, None, None)
+    nodes = None if nodes is None else list(nodes)
+    if nodes is not None and len(nodes) != len(vectors):
+        raise ValueError(f"nodes has {len(nodes)} ids for {len(vectors)} rows; give one a row")
+    model = in_order(model, nodes or range(len(vectors)), False)
     method = default_method(model) if method is None else method
     require_method(method)
     found = infer(vectors, method, model, int(truncation), int(seed), init, progress)

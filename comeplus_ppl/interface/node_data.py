@@ -1,5 +1,6 @@
 """From users' labels and attributes to blocks whose rows follow the nodes."""
 
+import warnings
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
@@ -34,7 +35,7 @@ def attributes(table: Any) -> tuple[Observation, ...]:
 
 
 def with_node_data(model: Any, nodes: Sequence[Hashable], labels: Any, attributes: Any) -> Any:
-    """The model with blocks for known labels and attributes, and a row in each for every node."""
+    """The model with further blocks for known labels and attributes."""
     added: list[Observation] = []
     if labels is not None:
         codes, names = labels if isinstance(labels, Labels) else read_labels(labels, nodes)
@@ -42,12 +43,18 @@ def with_node_data(model: Any, nodes: Sequence[Hashable], labels: Any, attribute
     if attributes is not None:
         is_read = isinstance(attributes, Attributes)
         added += _blocks(attributes if is_read else read_attributes(attributes, nodes))
-    if not isinstance(model, Model):
-        if added:
-            raise ValueError("labels and attributes need a cp.Model, not a plain NumPyro function")
-        return model
-    own = (block.replace(values=_by_node(block, nodes)) for block in model.observations)
-    return model.replace(observations=(*own, *added))
+    if added and not isinstance(model, Model):
+        raise ValueError("labels and attributes need a cp.Model, not a plain NumPyro function")
+    return model.replace(observations=(*model.observations, *added)) if added else model
+
+
+def in_order(model: Any, nodes: Sequence[Hashable], by_index: bool) -> Any:
+    """The model with its keyed observations in the order of the nodes.
+
+    A mapping is keyed. A Series or DataFrame is if ``by_index``, and else goes by position.
+    """
+    blocks = tuple(b.replace(values=_by_node(b, nodes, by_index)) for b in model.observations)
+    return model.replace(observations=blocks) if blocks else model
 
 
 def encoded(model: Any, n_nodes: int) -> Any:
@@ -77,12 +84,11 @@ def _with_nan(codes: np.ndarray) -> np.ndarray:
     return np.where(codes < 0, np.nan, codes)
 
 
-def _by_node(block: Observation, nodes: Sequence[Hashable]) -> Any:
-    """Values that are keyed by id, in the order of the nodes; any others as they are."""
+def _by_node(block: Observation, nodes: Sequence[Hashable], by_index: bool) -> Any:
     values = block.values
     if isinstance(values, Mapping):
         ids, rows = list(values), np.array(list(values.values()), object)
-    elif is_instance(values, "pandas", "Series") or is_instance(values, "pandas", "DataFrame"):
+    elif by_index and any(is_instance(values, "pandas", kind) for kind in ("Series", "DataFrame")):
         ids, rows = (
             list(values.index),
             values.astype(object).where(values.notna(), np.nan).to_numpy(),
@@ -95,6 +101,12 @@ def _by_node(block: Observation, nodes: Sequence[Hashable]) -> Any:
         raise ValueError(
             f"{block.name} is keyed by {ids[:3]} and so on; key it by the nodes, such as "
             f"{list(nodes[:3])}, each at most once, or give an array in their order"
+        )
+    if not found.all():
+        warnings.warn(
+            f"{block.name}: {np.sum(~found):,} values were left out, because their keys, such as "
+            f"{ids[found.argmin()]!r}, are not nodes",
+            stacklevel=4,
         )
     ordered = np.full((len(nodes), *rows.shape[1:]), np.nan, object)
     ordered[positions[found]] = rows[found]

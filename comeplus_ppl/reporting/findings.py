@@ -67,7 +67,9 @@ def _node_data(result: Result) -> list[Finding]:
     for block in posterior_of(result).model.observations:
         known = np.isfinite(block.values).reshape(len(block.values), -1).any(1).sum()
         parts.append(f"{block.name.replace('_', ' ')} for {counted(known, noun_for(result))}")
-    return [Finding("Also given", "; ".join(parts))] if parts else []
+    is_partial = posterior_of(result).n_communities < result.n_communities
+    text = "; ".join(parts) + ", not counting the small components" * is_partial
+    return [Finding("Also given", text)] if parts else []
 
 
 def _undivided(fit: FittedGraph) -> bool:

@@ -62,6 +62,12 @@ def restore(path: str | os.PathLike, model: Any) -> FittedGraph | FittedMixture:
         raise ValueError(f"{path}: {error}") from error
 
 
+def nodes_of(path: Path, embeddings: np.ndarray) -> list[Hashable] | None:
+    """A saved fit's ids, if these are its embeddings."""
+    _, nodes, arrays = _read(path)
+    return nodes if np.array_equal(arrays.get("embeddings", ()), embeddings) else None
+
+
 def plain(nodes: Sequence[Hashable]) -> list[Any]:
     """Ids as values that JSON gives back equal, or a refusal."""
     if set(map(type, nodes)) <= {int, str}:

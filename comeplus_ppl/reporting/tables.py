@@ -98,10 +98,10 @@ def centrality_ranks(result: Result) -> np.ndarray:
 
 def _known_labels(result: Result) -> list[str]:
     posterior = posterior_of(result)
-    if not (block := known_labels(posterior.model)):
+    if not ((block := known_labels(posterior.model)) and block.names):
         return []
     codes, held = known_codes(posterior.model, len(posterior.labels)), [""] * result.n_communities
-    for code, name in enumerate(block.names or map(str, range(block.levels))):
+    for code, name in enumerate(block.names):
         if len(homes := posterior.labels[codes == code]):
             held[np.bincount(homes).argmax()] = name
     return held

@@ -153,10 +153,8 @@ def test_our_r_hat_and_ess_are_arvizs():
 
 
 def test_arviz_may_be_imported_first():
-    """ArviZ 1 loads NumPyro lazily, which breaks it if a submodule is imported before it."""
     program = """
-import arviz, comeplus_ppl.inference.target, numpyro
-with numpyro.handlers.seed(rng_seed=0):
-    numpyro.factor("f", 0.0)
+import arviz, comeplus_ppl as cp
+assert "posterior" in cp.Posterior.from_memberships([[0.0], [1.0]], [0, 0], cp.Model()).to_arviz()
 """
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0

@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 from comeplus_ppl.cli import _own_the_process
 
 HEAVY = {"matplotlib", "pandas", "networkx", "sklearn", "numpyro", "arviz", "scipy.stats"}

@@ -81,3 +81,14 @@ def test_a_block_without_exact_updates_speaks_as_its_conjugate_twin_does():
     assert exact.max() > 5
     assert not exact[::10].any()
     np.testing.assert_allclose(drawn, exact, rtol=0.1, atol=0.2)
+
+
+def test_on_vectors_a_table_goes_by_position_and_a_mapping_by_id():
+    table = pd.DataFrame({"age": [10.0, 20, 30, 40]})
+    model = cp.Model(observations=(*cp.attributes(table), Waits({4: 2.0})))
+    nodes = pd.Series([1, 2, 3, 4], index=range(10, 14))
+    found = cp.fit_mixture(np.eye(4, 2), cp.CAVI(max_iter=1), model, nodes=nodes)
+    ages, waits = (block.values.ravel() for block in found.model.observations)
+    np.testing.assert_array_equal(ages, table.age)
+    np.testing.assert_array_equal(waits, [np.nan, np.nan, np.nan, 2])
+    assert found.nodes[0] == 1

@@ -58,6 +58,7 @@ def test_one_step_size_suits_every_scale(clusters, scale, shift):
     np.testing.assert_array_equal(found.labels, labels)
 
 
+@pytest.mark.bitwise
 def test_a_run_cut_short_is_not_converged_and_a_seed_repeats(clusters):
     first, second = (cp.fit_mixture(clusters[0], cp.SVI(max_steps=200)) for _ in range(2))
     assert not first.converged
