@@ -85,8 +85,9 @@ class Case(NamedTuple):
 
     def calibration(self, labels: np.ndarray, confidence: np.ndarray) -> tuple[float, float]:
         """The calibration error over ten bins, and the AUC for spotting misassigned nodes."""
-        overlap = metrics.confusion_matrix(labels, self.truth)
-        right = linear_sum_assignment(overlap, maximize=True)[1][labels] == self.truth
+        size = max(labels.max(), self.truth.max()) + 1
+        overlap = sparse.coo_array((np.ones(len(labels)), (labels, self.truth)), (size, size))
+        right = linear_sum_assignment(overlap.toarray(), maximize=True)[1][labels] == self.truth
         gaps = np.bincount(np.minimum(confidence * 10, 9).astype(int), right - confidence)
         auc = metrics.roc_auc_score(right, confidence) if 0 < right.mean() < 1 else np.nan
         return np.abs(gaps).sum() / len(labels), auc

@@ -33,5 +33,6 @@ def test_imports_point_one_way():
 def test_numpyro_is_imported_before_its_submodules():
     """ArviZ 1 loads NumPyro lazily, and NumPyro is then broken by importing a submodule first."""
     for path in PATHS.values():
-        first = re.search(r"^ *(?:import|from) (numpyro\S*)", path.read_text("utf-8"), re.M)
+        source = re.sub(r"if TYPE_CHECKING:\n.*", "", path.read_text("utf-8"))
+        first = re.search(r"^ *(?:import|from) (numpyro\S*)", source, re.M)
         assert first is None or first[1] == "numpyro", path

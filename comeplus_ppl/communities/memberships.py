@@ -82,14 +82,16 @@ def assembled(
 def _refine(
     edges: Edges, start: np.ndarray, known: np.ndarray, support: csr_array | None
 ) -> csr_array:
-    loyalty = np.zeros(start.max() + 1, np.float32)
-    alternatives = runners_up(Quotient.of(edges.adjacency, start))
+    loyalty, quotient = np.zeros(start.max() + 1, np.float32), Quotient.of(edges.adjacency, start)
+    alternatives, modularity = runners_up(quotient), quotient.modularity()
     # A community that the edges would dissolve holds its members ever harder, until it stays.
     for _ in range(20):
         bonus = with_data(indicator(start), np.where(known >= 0, CERTAIN, loyalty[start]))
         beliefs = propagate(edges, start, EFFORT, bonus if support is None else bonus + support)
         memberships = completed(sharpened(edges, beliefs), alternatives)
-        lost = np.bincount(row_argmax(memberships), minlength=len(loyalty)) == 0
+        labels = row_argmax(memberships)
+        has_collapsed = Quotient.of(edges.adjacency, labels).modularity() < modularity / 4 - 1e-3
+        lost = (np.bincount(labels, minlength=len(loyalty)) == 0) | has_collapsed
         if not lost.any():
             break
         loyalty[lost] = 2 * loyalty[lost] + 0.5

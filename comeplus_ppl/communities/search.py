@@ -52,9 +52,7 @@ def finest_partition(
             return whole.labels
         search = _Search(edges, points, rng, bar.update)
         best = search.by_splitting(search.by_scale(whole))
-        if best.count > 1 and best.is_faint:
-            best = search.patiently(best, whole)
-        return best.labels
+        return (search.patiently(best, whole) if best.is_faint else best).labels
 
 
 def _score(candidate: Candidate) -> float:
@@ -99,11 +97,18 @@ class _Search:
 
         Faint communities count only once the beliefs settle, and a quick run lumps the faintest.
         """
-        effort = Effort(30, np.clip(self.edges.adjacency.nnz / 1e8, 0.01, QUICK.smallest))
-        best = max(whole, self.merge(faint.labels), self.settle(faint.labels, effort), key=_score)
-        if best.count > 1:
-            best = max(best, self.settle(self.proposal(3 * best.count), effort), key=_score)
-        return self.by_splitting(best, effort)
+        effort = Effort(30, min((self.edges.adjacency.nnz / 2.5e9) ** 0.5, QUICK.smallest))
+        if faint.count == 1:  # a second chance would also find more by chance, so it needs a margin
+            best = replace(whole, score=2 * np.log(len(self.points)))
+        else:
+            best = max(
+                whole, self.merge(faint.labels), self.settle(faint.labels, effort), key=_score
+            )
+        counts = [3 * best.count] if best.count > 1 else []
+        if not self.is_large and (fine := len(self.tree[1]) // 3) > 5 * best.count:
+            counts.append(fine)
+        found = (self.settle(self.proposal(count), effort) for count in counts)
+        return self.by_splitting(max([best, *found], key=_score), effort)
 
     def by_splitting(self, best: Candidate, effort: Effort = QUICK) -> Candidate:
         """Halve the communities: that parts those that shared a proposal, and lets K grow.
@@ -122,9 +127,13 @@ class _Search:
                 break
         return best
 
+    @property
+    def is_large(self) -> bool:
+        return self.edges.adjacency.nnz > 50_000
+
     def is_ample(self, candidate: Candidate) -> bool:
         """Whether propagation is worth sparing, and the evidence is strong enough to spare some."""
-        return self.edges.adjacency.nnz > 50_000 and not candidate.is_faint
+        return self.is_large and not candidate.is_faint
 
     def can_hurry(self, candidate: Candidate) -> bool:
         """Whether hard labels are clear enough, too, to stand in for the beliefs."""
@@ -147,9 +156,12 @@ class _Search:
             merged = self.merge(refined)
             if merged.count == 1:
                 return merged
-            score = beliefs.log_evidence - _penalty(refined.max() + 1, len(labels))
+            # After a long run, a community that is nobody's first choice still has its price.
+            alive = 0 if effort is QUICK else np.count_nonzero(beliefs.rates.sizes >= 1)
+            count = max(refined.max() + 1, alive)
+            score = beliefs.log_evidence - _penalty(count, len(labels))
             found, labels = Candidate(score, refined, merged.inside), merged.labels
-            if merged.count >= found.count * (0.9 if self.is_ample(found) else 1):
+            if merged.count >= count * (0.9 if self.is_ample(found) else 1):
                 found = replace(found, labels=labels)
                 break
         return max(merged, found, key=_score)

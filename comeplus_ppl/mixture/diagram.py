@@ -7,7 +7,7 @@ import jax
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyArrowPatch, Rectangle
-from numpyro.infer.inspect import get_model_relations
+from numpyro import infer
 
 from .model import Model
 from .program import as_model
@@ -33,7 +33,9 @@ def render(model: Any = None, X: Any = None) -> Figure:
     if isinstance(model, Model):
         definition, truncation = model.__call__, model.weights.size or truncation
     with jax.enable_x64(True):
-        relations = get_model_relations(partial(definition, model.rows(np.asarray(X)), truncation))
+        relations = infer.inspect.get_model_relations(
+            partial(definition, model.rows(np.asarray(X)), truncation)
+        )
     families = {name: kind for name, kind in relations["sample_dist"].items() if kind != "Unit"}
     plates = {name: plate for plate, names in relations["plate_sample"].items() for name in names}
     parents = {name: set(relations["sample_sample"][name]) & set(families) for name in families}

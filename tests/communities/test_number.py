@@ -96,3 +96,7 @@ def test_o3_sharpens_the_embedding_but_not_the_beliefs(hard):
 @pytest.mark.parametrize("count", [3, 4])
 def test_a_bipartite_graph_is_not_split_into_its_two_sides(count):
     assert cp.fit(nx.davis_southern_women_graph(), n_communities=count).modularity > 0.25
+
+
+def test_a_count_that_the_edges_do_not_support_still_cuts_few_edges():
+    assert cp.fit(nx.barabasi_albert_graph(300, 2, 1), n_communities=2).modularity > 0.1
