@@ -158,7 +158,7 @@ class _Search:
                 return merged
             # After a long run, a community that is nobody's first choice still has its price.
             alive = 0 if effort is QUICK else np.count_nonzero(beliefs.rates.sizes >= 1)
-            count = max(refined.max() + 1, alive)
+            count = int(max(refined.max() + 1, alive))
             score = beliefs.log_evidence - _penalty(count, len(labels))
             found, labels = Candidate(score, refined, merged.inside), merged.labels
             if merged.count >= count * (0.9 if self.is_ample(found) else 1):
