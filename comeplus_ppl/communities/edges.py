@@ -44,7 +44,7 @@ class Edges(NamedTuple):
         floors = np.minimum(row_sums(adjacency), 1)
         adjacency.data /= np.minimum(each_entry(floors, adjacency), floors[adjacency.indices])
         reverse = with_data(adjacency, np.arange(adjacency.nnz, dtype=np.int32)).T.tocsr().data
-        # Each band has a fixed overhead, and a large one leaves the cache.
+        # Each band has a fixed overhead, and a large one leaves the cache. Half work at a time.
         n_bands = 4 * max(min(adjacency.nnz // 80_000, 2), adjacency.nnz // 800_000) or 2
         cuts = np.searchsorted(adjacency.indptr, np.linspace(0, adjacency.nnz, n_bands + 1))
         bands = []

@@ -54,9 +54,8 @@ def memberships_from(
         if known[part.nodes].max() >= 0:
             start = seeded(points[part.nodes], start, known[part.nodes])
         division = _refine(part.edges, start, known[part.nodes], None)
-        if (
-            support := attribute_support(restricted(model, part.nodes), division, seed)
-        ) is not None:
+        support = attribute_support(restricted(model, part.nodes), division, seed)
+        if support is not None:
             division = _refine(part.edges, row_argmax(division), known[part.nodes], support)
         divisions.append(division)
     return assembled(components, points, divisions, known)
@@ -90,7 +89,8 @@ def _refine(
         beliefs = propagate(edges, start, EFFORT, bonus if support is None else bonus + support)
         memberships = completed(sharpened(edges, beliefs), alternatives)
         labels = row_argmax(memberships)
-        has_collapsed = Quotient.of(edges.adjacency, labels).modularity() < modularity / 4 - 1e-3
+        kept = Quotient.of(edges.adjacency, labels).modularity()
+        has_collapsed = modularity > 0 and kept < modularity / 4 - 1e-3
         lost = (np.bincount(labels, minlength=len(loyalty)) == 0) | has_collapsed
         if not lost.any():
             break

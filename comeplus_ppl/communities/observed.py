@@ -60,11 +60,8 @@ def attribute_support(model: Any, memberships: csr_array, seed: int) -> csr_arra
 
 def _expected(blocks: list[Observation], memberships: csr_array) -> Iterator[np.ndarray]:
     """Chunks of E log p(attributes | community), after the exact updates."""
-    mixture, count = (
-        Model(components=blocks[0], observations=tuple(blocks[1:])),
-        memberships.shape[1],
-    )
-    data = Data(tuple(block.values for block in blocks))
+    mixture = Model(components=blocks[0], observations=tuple(blocks[1:]))
+    data, count = Data(tuple(block.values for block in blocks)), memberships.shape[1]
     q, _ = global_step(mixture, statistics_of(mixture, data, memberships, padded(count)))
     evaluate = partial(jax.jit(expected_log_joint), mixture)
     parameters = 0.0, *natural_parameters(mixture, q, data.dtype)[1:]
