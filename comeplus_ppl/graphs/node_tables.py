@@ -182,12 +182,17 @@ def _holds_ids(name: object, cells: list, nodes: Sequence[Hashable]) -> bool:
     return len(set(map(str, cells))) == len(cells) and (match_ids(cells, nodes) >= 0).mean() > 0.5
 
 
+def cells_of(frame: Any) -> list[list[Any]]:
+    """The cells of each column of a DataFrame, with None where a value is missing."""
+    return [column.to_numpy(object, na_value=None).tolist() for _, column in frame.items()]
+
+
 def _from_frame(frame: Any, nodes: Sequence[Hashable], origin: str) -> NodeTable:
     """The ids are a column with a usual name, or the index, unless that only counts the rows."""
     if frame.empty:
         raise ValueError(f"{origin}: the table is empty")
     names = [str(name) for name in frame.columns]
-    columns = [column.to_numpy(object, na_value=None).tolist() for _, column in frame.items()]
+    columns = cells_of(frame)
     id_columns = named_columns(names, ID_NAMES)
     counts_rows = frame.index.name is None and frame.index.dtype.kind == "i"
     if counts_rows and len(names) > 1 and _holds_ids(names[0], columns[0], nodes):

@@ -106,14 +106,14 @@ def _assign(
         labels, log_likelihoods = draw_assignments(key, expected_log_joint(model, parameters, rows))
         one_hot = jax.nn.one_hot(labels, truncation, dtype=dtype) * real[:, None]
         counts, sums, _ = collect(model, one_hot, rows)
-        part = counts, list(sums), (log_likelihoods * real).sum(dtype=float)
+        part = counts, sums, (log_likelihoods * real).sum(dtype=float)
         return jax.tree.map(jnp.add, total, part), labels
 
-    zero = jnp.zeros(truncation), [jnp.zeros(table.shape) for table in tables], jnp.zeros(())
+    zero = jnp.zeros(truncation), tuple(jnp.zeros(each.shape) for each in tables), jnp.zeros(())
     real = (jnp.arange(number * size) < count).reshape(number, size)
     inputs = chunks, real, jax.random.split(key, number)
     (counts, sums, log_likelihood), labels = jax.lax.scan(add_chunk, zero, inputs)
-    return labels.ravel(), Statistics(counts, tuple(sums), 0.0), log_likelihood
+    return labels.ravel(), Statistics(counts, sums, 0.0), log_likelihood
 
 
 def _swap_sticks(

@@ -9,11 +9,11 @@ import numpy as np
 from ..graphs.attributes import Attributes, read_attributes, typed
 from ..graphs.labels import Labels, read_labels
 from ..graphs.matching import match_ids
-from ..graphs.node_tables import NodeTable
+from ..graphs.node_tables import NodeTable, cells_of
 from ..graphs.objects import is_instance
 from ..mixture.blocks import Observation
 from ..mixture.model import Model
-from ..mixture.observations import Categorical, Continuous, KnownLabels
+from ..mixture.observations import Categorical, Coded, Continuous, KnownLabels
 
 
 def attributes(table: Any) -> tuple[Observation, ...]:
@@ -25,10 +25,8 @@ def attributes(table: Any) -> tuple[Observation, ...]:
 
     frame = pd.DataFrame(table)
     names, rows = list(map(str, frame.columns)), np.arange(len(frame))
-    cells = [column.to_numpy(object, na_value=None).tolist() for _, column in frame.items()]
-    blocks = _blocks(
-        typed(NodeTable("attributes", list(frame.index), rows, names, cells), len(rows))
-    )
+    columns = NodeTable("attributes", list(frame.index), rows, names, cells_of(frame))
+    blocks = _blocks(typed(columns, len(rows)))
     if isinstance(table, pd.DataFrame | pd.Series):
         return tuple(b.replace(values=pd.DataFrame(b.values, frame.index)) for b in blocks)
     return blocks
@@ -111,6 +109,6 @@ def _by_node(block: Observation, nodes: Sequence[Hashable], by_index: bool) -> A
     ordered = np.full((len(nodes), *rows.shape[1:]), np.nan, object)
     ordered[positions[found]] = rows[found]
     try:
-        return ordered if isinstance(block, KnownLabels | Categorical) else ordered.astype(float)
+        return ordered if isinstance(block, Coded) else ordered.astype(float)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{block.name} must hold numbers ({error})") from None

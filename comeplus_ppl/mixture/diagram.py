@@ -31,7 +31,7 @@ def render(model: Any = None, X: Any = None) -> Figure:
     model = model.scaled_to(np.asarray(X))
     definition, truncation = model.marginal, 3
     if isinstance(model, Model):
-        definition, truncation = model.__call__, model.weights.size or truncation
+        definition, truncation = model.__call__, model.size or truncation
     with jax.enable_x64(True):
         relations = infer.inspect.get_model_relations(
             partial(definition, model.rows(np.asarray(X)), truncation)

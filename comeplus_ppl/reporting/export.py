@@ -60,9 +60,7 @@ def to_arviz(
     posterior = without_padding(posterior)
     target, data = posterior.target, posterior.data
     rows = np.sort(np.random.default_rng(0).permutation(len(data))[:NODES])
-    samples, stats = _thinned(
-        posterior, target, min(draws or POINTWISE, POINTWISE // len(rows)), seed
-    )
+    samples, stats = _thinned(posterior, min(draws or POINTWISE, POINTWISE // len(rows)), seed)
     parameters = _variables(target, samples | {"sizes": stats.pop("sizes")}, posterior.components)
     chosen = _chosen(parameters, var_names)
     prior = _variables(target, _prior(posterior, seed + 1), range(posterior.n_communities))
@@ -88,9 +86,9 @@ def to_arviz(
     return container({name: _labelled(g, nodes).assign_attrs(about) for name, g in groups.items()})
 
 
-def _thinned(posterior: FittedMixture, target: Target, most: int, seed: int) -> tuple[Draws, Draws]:
+def _thinned(posterior: FittedMixture, most: int, seed: int) -> tuple[Draws, Draws]:
     """At most about ``most`` draws, and their statistics."""
-    samples = posterior.draws(affordable(target, min(most, VARIATIONAL_DRAWS)), seed)
+    samples = posterior.draws(affordable(posterior.target, min(most, VARIATIONAL_DRAWS)), seed)
     chains, length = samples["weights"].shape[:2]
     sizes = component_sizes(posterior, chains * length, seed).reshape(chains, length, -1)
     stats = posterior.inference.sample_stats | {"sizes": sizes}
