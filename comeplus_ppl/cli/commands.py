@@ -13,8 +13,8 @@ import comeplus_ppl as cp
 
 from ..graphs.matching import spelling
 from ..graphs.vectors import Vectors, read_vectors
-from ..interface.node_data import with_node_data
-from ..mixture.program import as_model
+from ..model.program import as_model
+from ..node_data import with_node_data
 from ..reporting import evaluation, saving, writers
 from ..reporting.findings import counted
 from ..reporting.report import write_report

@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 
 from ..embedding.smoothing import rescale
 from ..graphs.scores import indicator
-from ..mixture.cells import cell_means, nearest, renumber, settled
+from ..model.cells import cell_means, nearest, renumber, settled
 
 MOST_FRAGMENTS = 2048
 

@@ -12,10 +12,10 @@ from ..inference.cavi import CAVI
 from ..inference.method import Method
 from ..inference.minibatch import MinibatchCAVI
 from ..inference.posterior import FittedMixture
-from ..mixture.cells import cell_means
-from ..mixture.conjugacy import require_conjugate
-from ..mixture.gaussian import GaussianPriors
-from ..mixture.model import Model
+from ..model.cells import cell_means
+from ..model.conjugacy import require_conjugate
+from ..model.gaussian import GaussianPriors
+from ..model.model import Model
 from ..sparse_rows import row_argmax
 from .components import Components
 

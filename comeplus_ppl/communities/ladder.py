@@ -15,7 +15,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ..graphs.scores import Quotient
-from ..mixture.cells import cell_means, renumber
+from ..model.cells import cell_means, renumber
 from .clustering import agglomerate, groups_after, halves
 from .components import Components, Part
 

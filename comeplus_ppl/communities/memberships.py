@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 
 from ..graphs.scores import Quotient, indicator
 from ..inference.start import known_codes
-from ..mixture.cells import renumber
+from ..model.cells import renumber
 from ..sparse_rows import each_entry, normalised, row_argmax, row_max, row_sums, thinned, with_data
 from .clustering import groups_after, reassign
 from .components import Components

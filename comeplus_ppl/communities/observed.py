@@ -14,13 +14,13 @@ from ..inference.driver import default_method
 from ..inference.precision import in_float64
 from ..inference.sweeps import statistics_of
 from ..inference.updates import expected_log_joint, global_step, natural_parameters
-from ..mixture.blocks import Observation
-from ..mixture.cells import renumber
-from ..mixture.conjugacy import is_conjugate
-from ..mixture.gaussian import TiedGaussian
-from ..mixture.model import Model
-from ..mixture.observations import KnownLabels
-from ..mixture.relevance import without_noise
+from ..model.blocks import Observation
+from ..model.cells import renumber
+from ..model.conjugacy import is_conjugate
+from ..model.gaussian import TiedGaussian
+from ..model.model import Model
+from ..model.observations import KnownLabels
+from ..model.relevance import without_noise
 from ..sparse_rows import row_argmax
 from .gaussians import padded
 

@@ -12,7 +12,7 @@ from ..embedding.smoothing import random_walk_matrix, rescale
 from ..graphs.graph import Graph
 from ..graphs.reading import read_new_edges
 from ..graphs.scores import Quotient
-from ..mixture.cells import renumber
+from ..model.cells import renumber
 from ..sparse_rows import each_entry, row_argmax, row_sums, with_data
 from .assignment import Assignment
 from .edges import collector, worth

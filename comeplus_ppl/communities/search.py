@@ -14,7 +14,7 @@ from scipy.sparse import triu
 from tqdm import tqdm
 
 from ..graphs.scores import Quotient
-from ..mixture.cells import renumber
+from ..model.cells import renumber
 from .clustering import agglomerate, fragments, groups_after, halves, reassign
 from .edges import Edges
 from .planted import Rates

@@ -6,7 +6,7 @@ import numpy as np
 from numpyro import distributions as dist
 from scipy.optimize import linear_sum_assignment
 
-from ..mixture.model import Model
+from ..model.model import Model
 from .draws import Draws
 from .target import Target
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..mixture.model import Model
-from ..mixture.observations import KnownLabels
+from ..model.model import Model
+from ..model.observations import KnownLabels
 from .driver import infer
 from .method import Method
 from .posterior import FittedMixture

@@ -7,8 +7,8 @@ from itertools import count
 import jax
 import numpy as np
 
-from ..mixture.conjugacy import require_conjugate
-from ..mixture.factors import Factors
+from ..model.conjugacy import require_conjugate
+from ..model.factors import Factors
 from .limits import require_whole
 from .method import Inference, Problem, follow
 from .moves import advance, improve

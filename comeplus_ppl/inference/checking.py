@@ -8,10 +8,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from ..mixture.conjugacy import require_conjugate
-from ..mixture.factors import Beta, Factors
-from ..mixture.model import Model, Rows
-from ..mixture.program import as_model
+from ..model.conjugacy import require_conjugate
+from ..model.factors import Beta, Factors
+from ..model.model import Model, Rows
+from ..model.program import as_model
 from .data import as_vectors
 from .lapack import unbatched
 from .precision import in_float64

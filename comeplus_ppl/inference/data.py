@@ -9,8 +9,8 @@ import jax
 import numpy as np
 from scipy import sparse
 
-from ..mixture.model import Rows
-from ..mixture.scales import sample_rows
+from ..model.model import Rows
+from ..model.scales import sample_rows
 from .devices import distribute
 
 SLAB = 16_384

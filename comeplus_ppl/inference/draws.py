@@ -12,7 +12,7 @@ from jax import Array
 from scipy import sparse
 from scipy.special import softmax
 
-from ..mixture.model import Rows
+from ..model.model import Rows
 from .data import Data, spans
 from .lapack import unbatched
 from .method import Draws, Inference, flatten

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from ..mixture.conjugacy import is_conjugate, require_conjugate
-from ..mixture.model import Model
-from ..mixture.program import Program, as_model
-from ..mixture.relevance import mute_noise
-from ..mixture.scales import k_means
+from ..model.conjugacy import is_conjugate, require_conjugate
+from ..model.model import Model
+from ..model.program import Program, as_model
+from ..model.relevance import mute_noise
+from ..model.scales import k_means
 from ..threads import one_blas_thread
 from .cavi import CAVI
 from .data import Data

@@ -5,9 +5,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from ..mixture.blocks import Components
-from ..mixture.factors import Factors
-from ..mixture.model import Model
+from ..model.blocks import Components
+from ..model.factors import Factors
+from ..model.model import Model
 from .precision import in_float64
 from .updates import Statistics, component_bounds, update_block, weights_bound
 

@@ -9,9 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from ..mixture.conjugacy import require_conjugate
-from ..mixture.factors import Beta, Factors, draw_points
-from ..mixture.model import Model, Rows
+from ..model.conjugacy import require_conjugate
+from ..model.factors import Beta, Factors, draw_points
+from ..model.model import Model, Rows
 from .chains import STRIDE, Chain, Sampler, Transition, draw_assignments, kinds
 from .data import Data
 from .method import Inference, Problem

@@ -7,9 +7,9 @@ import numpy as np
 from jax import Array
 from scipy import sparse
 
-from ..mixture.blocks import Components
-from ..mixture.factors import Factors
-from ..mixture.model import Model
+from ..model.blocks import Components
+from ..model.factors import Factors
+from ..model.model import Model
 from .data import Data, pad, spans
 from .lapack import unbatched
 from .precision import in_float64

@@ -23,10 +23,10 @@ from numpyro import handlers
 from numpyro.infer import Trace_ELBO
 from numpyro.infer.util import log_density
 
-from ..mixture.blocks import Weights
-from ..mixture.conjugacy import latent_sites
-from ..mixture.factors import Factors
-from ..mixture.model import Model, Rows
+from ..model.blocks import Weights
+from ..model.conjugacy import latent_sites
+from ..model.factors import Factors
+from ..model.model import Model, Rows
 from .lapack import unbatched
 from .offsets import shift
 from .target import Target, Values, constrain, sample_values

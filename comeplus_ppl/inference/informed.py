@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..mixture.conjugacy import is_conjugate
-from ..mixture.model import Model
+from ..model.conjugacy import is_conjugate
+from ..model.model import Model
 from .cavi import CAVI
 from .data import Data, as_responsibilities
 from .method import Problem

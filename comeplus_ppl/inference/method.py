@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 from scipy import sparse
 
-from ..mixture.factors import Factors
+from ..model.factors import Factors
 from .data import Data
 
 State = TypeVar("State")

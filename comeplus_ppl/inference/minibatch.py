@@ -7,7 +7,7 @@ from itertools import count
 import jax
 import numpy as np
 
-from ..mixture.factors import Factors
+from ..model.factors import Factors
 from .cavi import CAVI
 from .data import Data
 from .limits import require_whole

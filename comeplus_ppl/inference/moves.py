@@ -13,8 +13,8 @@ import numpy as np
 from scipy import sparse
 from scipy.special import xlogy
 
-from ..mixture.factors import Factors
-from ..mixture.model import Model
+from ..model.factors import Factors
+from ..model.model import Model
 from .data import Data
 from .gains import affinities, merge_gains
 from .start import halve, reserved

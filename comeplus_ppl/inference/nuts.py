@@ -11,7 +11,7 @@ from jax import Array
 from numpyro import infer
 from numpyro.infer.hmc import HMCState, hmc
 
-from ..mixture.model import Rows
+from ..model.model import Rows
 from .chains import Chain, Sampler, Transition, draw_assignments
 from .guide import draw_guide
 from .lapack import unbatched

@@ -10,7 +10,7 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array
 
-from ..mixture.factors import (
+from ..model.factors import (
     Beta,
     Dirichlet,
     Gamma,

@@ -10,9 +10,9 @@ import numpy as np
 from scipy import sparse
 from scipy.special import logsumexp, softmax
 
-from ..mixture.factors import Factors, draw_points
-from ..mixture.model import Model
-from ..mixture.simulation import simulate
+from ..model.factors import Factors, draw_points
+from ..model.model import Model
+from ..model.simulation import simulate
 from ..sparse_rows import row_argmax
 from .data import Data, as_vectors, spans
 from .gradients import drawn_gradients, expected_gradients

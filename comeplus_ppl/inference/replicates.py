@@ -9,9 +9,9 @@ import numpy as np
 from jax import Array
 from numpyro import handlers
 
-from ..mixture.blocks import Block
-from ..mixture.conjugacy import is_built_in
-from ..mixture.model import Model
+from ..model.blocks import Block
+from ..model.conjugacy import is_built_in
+from ..model.model import Model
 from ..threads import one_blas_thread
 from .draws import affordable, log_likelihoods, summaries
 from .guide import Guide, draw_guide

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..mixture.cells import LLOYD_STEPS, renumber
-from ..mixture.observations import KnownLabels
-from ..mixture.scales import column_variances, sample_rows
+from ..model.cells import LLOYD_STEPS, renumber
+from ..model.observations import KnownLabels
+from ..model.scales import column_variances, sample_rows
 from .data import SLAB, as_responsibilities, spans
 
 

@@ -6,11 +6,11 @@ import jax
 import numpy as np
 from scipy import sparse
 
-from ..mixture import diagonal, factors, gaussian, observations, weights
-from ..mixture.blocks import Block
-from ..mixture.conjugacy import is_built_in
-from ..mixture.model import Model
-from ..mixture.program import as_model
+from ..model import diagonal, factors, gaussian, observations, weights
+from ..model.blocks import Block
+from ..model.conjugacy import is_built_in
+from ..model.model import Model
+from ..model.program import as_model
 from .method import Inference
 from .posterior import FittedMixture
 

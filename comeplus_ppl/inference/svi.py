@@ -12,8 +12,8 @@ import numpyro
 from jax import Array
 from numpy.random import Generator
 
-from ..mixture.factors import Normal
-from ..mixture.model import Model
+from ..model.factors import Normal
+from ..model.model import Model
 from .data import Data
 from .draws import affordable, from_draws
 from .guide import Batch, Guide, Loss, draw_guide, guide, model

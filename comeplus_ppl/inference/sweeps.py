@@ -11,9 +11,9 @@ from jax import Array
 from scipy import sparse
 from scipy.special import entr
 
-from ..mixture.factors import Factors
-from ..mixture.model import Model, Rows
-from ..mixture.quadratic import WIDE
+from ..model.factors import Factors
+from ..model.model import Model, Rows
+from ..model.quadratic import WIDE
 from . import devices
 from .data import SLAB, Data, Slab, as_responsibilities, pad, spans
 from .precision import in_float64

@@ -13,8 +13,8 @@ from numpyro import distributions as dist
 from numpyro import handlers
 from numpyro.primitives import Messenger
 
-from ..mixture.conjugacy import is_conjugate
-from ..mixture.model import Model, Rows
+from ..model.conjugacy import is_conjugate
+from ..model.model import Model, Rows
 from .data import Data
 from .lapack import unbatched
 

@@ -12,9 +12,9 @@ import jax
 import numpy as np
 from jax import Array
 
-from ..mixture.blocks import Block, Components, Weights
-from ..mixture.factors import Factors
-from ..mixture.model import Model, Rows
+from ..model.blocks import Block, Components, Weights
+from ..model.factors import Factors
+from ..model.model import Model, Rows
 from .precision import in_float64
 
 ROUNDS = 4

@@ -10,7 +10,7 @@ from comeplus_ppl.inference.data import Data
 from comeplus_ppl.inference.diagnostics import r_hat
 from comeplus_ppl.inference.draws import log_joints
 from comeplus_ppl.inference.target import Target
-from comeplus_ppl.mixture.program import as_model
+from comeplus_ppl.model.program import as_model
 
 rng = np.random.default_rng(0)
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import comeplus_ppl as cp
+from comeplus_ppl import comparison
 from comeplus_ppl.inference.diagnostics import bulk_ess
-from comeplus_ppl.interface import comparison
 
 
 @pytest.fixture(scope="module")

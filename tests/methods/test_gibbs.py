@@ -9,7 +9,7 @@ from scipy import stats
 import comeplus_ppl as cp
 from comeplus_ppl.inference import draws
 from comeplus_ppl.inference.gibbs import sweep
-from comeplus_ppl.mixture.factors import Gamma
+from comeplus_ppl.model.factors import Gamma
 
 POINTS, SIZE, REPLICATES, DOF = 5, 3, 6000, 5.0
 

@@ -19,7 +19,7 @@ from comeplus_ppl.inference.replicates import new_vectors
 from comeplus_ppl.inference.sweeps import local_step, statistics_of
 from comeplus_ppl.inference.target import Target, Unconstrained
 from comeplus_ppl.inference.updates import elbo, global_step
-from comeplus_ppl.mixture.factors import Wishart
+from comeplus_ppl.model.factors import Wishart
 
 pytestmark = pytest.mark.usefixtures("float64")
 

@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ..communities.result import FittedGraph
-from ..inference import questions
-from ..inference.posterior import FittedMixture
+from .communities.result import FittedGraph
+from .inference import questions
+from .inference.posterior import FittedMixture
 
 Result = TypeVar("Result")
 
@@ -24,7 +24,7 @@ class _Outputs:
 
     def table(self: Any) -> Any:
         """A DataFrame with each community's size, central members and nearest neighbour."""
-        from ..reporting.tables import community_table
+        from .reporting.tables import community_table
 
         return community_table(self)
 
@@ -40,14 +40,14 @@ class _Outputs:
                 but fewer where memory requires.
             seed: For the draws from q, from the prior and of new data.
         """
-        from ..reporting.export import to_arviz
-        from ..reporting.results import posterior_of
+        from .reporting.export import to_arviz
+        from .reporting.results import posterior_of
 
         return to_arviz(posterior_of(self), var_names, draws, seed)
 
     def save(self: Any, path: str | os.PathLike) -> None:
         """Write one file that `load` reads back."""
-        from ..reporting.saving import save
+        from .reporting.saving import save
 
         save(self, path)
 
@@ -94,11 +94,11 @@ class Fit(FittedGraph, _Outputs):
             object.__setattr__(self, "posterior", promoted(Posterior, self.posterior))
 
     def __repr__(self) -> str:
-        from ..reporting.summary import as_text
+        from .reporting.summary import as_text
 
         return as_text(self)
 
     def _repr_html_(self) -> str:
-        from ..reporting.summary import as_html
+        from .reporting.summary import as_html
 
         return as_html(self)

@@ -6,11 +6,11 @@ import numpy as np
 from sklearn.base import BaseEstimator, DensityMixin
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
-from ..mixture.diagonal import DiagonalGaussian
-from ..mixture.gaussian import Gaussian, TiedGaussian
-from ..mixture.model import Model
-from ..mixture.weights import StickBreaking
-from .fitting import fit_mixture
+from .api import fit_mixture
+from .model.diagonal import DiagonalGaussian
+from .model.gaussian import Gaussian, TiedGaussian
+from .model.model import Model
+from .model.weights import StickBreaking
 
 FAMILIES = {"full": Gaussian, "tied": TiedGaussian, "diag": DiagonalGaussian}
 FLOATS = [np.float64, np.float32]

@@ -10,21 +10,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from ..graphs.graph import Graph
-from ..graphs.objects import is_instance
-from ..inference.anchoring import anchored
-from ..inference.cavi import CAVI
-from ..inference.data import as_vectors
-from ..inference.diagnostics import mixing
-from ..inference.driver import require_method, require_suitable
-from ..inference.gibbs import Gibbs
-from ..inference.limits import Unsuitable
-from ..inference.method import Method
-from ..inference.nuts import NUTS
-from ..inference.replicates import log_importance_ratios
-from ..inference.svi import SVI
-from ..reporting.arviz_versions import loo, pareto_k
-from .fitting import TRUNCATION, fit, fit_mixture
+from .api import TRUNCATION, fit, fit_mixture
+from .graphs.graph import Graph
+from .graphs.objects import is_instance
+from .inference.anchoring import anchored
+from .inference.cavi import CAVI
+from .inference.data import as_vectors
+from .inference.diagnostics import mixing
+from .inference.driver import require_method, require_suitable
+from .inference.gibbs import Gibbs
+from .inference.limits import Unsuitable
+from .inference.method import Method
+from .inference.nuts import NUTS
+from .inference.replicates import log_importance_ratios
+from .inference.svi import SVI
+from .reporting.arviz_versions import loo, pareto_k
 from .results import Fit, Posterior
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from comeplus_ppl.mixture import factors, quadratic
-from comeplus_ppl.mixture.linalg import inverse_tril
+from comeplus_ppl.model import factors, quadratic
+from comeplus_ppl.model.linalg import inverse_tril
 
 A = np.array([[1.2, 0.0], [0.5, 0.7]])
 B = np.array([[0.8, 0.0], [-0.3, 1.1]])

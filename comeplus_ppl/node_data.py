@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from ..graphs.attributes import Attributes, read_attributes, typed
-from ..graphs.labels import Labels, read_labels
-from ..graphs.matching import match_ids
-from ..graphs.node_tables import NodeTable, cells_of
-from ..graphs.objects import is_instance
-from ..mixture.blocks import Observation
-from ..mixture.model import Model
-from ..mixture.observations import Categorical, Coded, Continuous, KnownLabels
+from .graphs.attributes import Attributes, read_attributes, typed
+from .graphs.labels import Labels, read_labels
+from .graphs.matching import match_ids
+from .graphs.node_tables import NodeTable, cells_of
+from .graphs.objects import is_instance
+from .model.blocks import Observation
+from .model.model import Model
+from .model.observations import Categorical, Coded, Continuous, KnownLabels
 
 
 def attributes(table: Any) -> tuple[Observation, ...]:

@@ -4,17 +4,17 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from ..communities.fitting import fit_graph
-from ..communities.result import FittedGraph
-from ..communities.settings import Settings
-from ..graphs.reading import read_graph
-from ..inference.data import as_vectors
-from ..inference.driver import default_method, infer, require_method
-from ..inference.limits import require_seed, require_whole
-from ..inference.method import Method
-from ..mixture.model import Model
-from ..mixture.program import as_model
-from ..mixture.weights import StickBreaking
+from .communities.fitting import fit_graph
+from .communities.result import FittedGraph
+from .communities.settings import Settings
+from .graphs.reading import read_graph
+from .inference.data import as_vectors
+from .inference.driver import default_method, infer, require_method
+from .inference.limits import require_seed, require_whole
+from .inference.method import Method
+from .model.model import Model
+from .model.program import as_model
+from .model.weights import StickBreaking
 from .node_data import encoded, in_order, with_node_data
 from .results import Fit, Posterior, promoted
 
@@ -102,7 +102,7 @@ def load(path: str | os.PathLike, model: Any = None) -> Any:
         path: The file.
         model: The model of the fit, if it was a NumPyro function or had blocks of your own.
     """
-    from ..reporting.saving import restore
+    from .reporting.saving import restore
 
     found = restore(path, model)
     return promoted(Fit if isinstance(found, FittedGraph) else Posterior, found)

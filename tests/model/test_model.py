@@ -10,7 +10,7 @@ import pytest
 from scipy import stats
 
 import comeplus_ppl as cp
-from comeplus_ppl.mixture.program import as_model
+from comeplus_ppl.model.program import as_model
 
 X = np.random.default_rng(0).normal([3, -1], [2, 0.5], size=(50, 2))
 

@@ -1,1 +1,0 @@
-"""What users call: their inputs checked, and results that know their outputs."""
