@@ -42,3 +42,10 @@ def thinned(matrix: csr_array, smallest: float | np.ndarray) -> csr_array:
 def normalised(matrix: csr_array) -> csr_array:
     """Scale each row to sum to 1."""
     return with_data(matrix, matrix.data / each_entry(row_sums(matrix), matrix))
+
+
+def indicator(labels: np.ndarray) -> csr_array:
+    """Turn (nodes,) labels into a sparse (nodes, communities) matrix of zeros and ones."""
+    n = len(labels)
+    entries = np.ones(n, np.float32), labels.astype(np.int32), np.arange(n + 1, dtype=np.int32)
+    return csr_array(entries, shape=(n, labels.max() + 1))

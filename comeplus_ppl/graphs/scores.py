@@ -5,12 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-
-def indicator(labels: np.ndarray) -> csr_array:
-    """Turn (nodes,) labels into a sparse (nodes, communities) matrix of zeros and ones."""
-    n = len(labels)
-    entries = np.ones(n, np.float32), labels.astype(np.int32), np.arange(n + 1, dtype=np.int32)
-    return csr_array(entries, shape=(n, labels.max() + 1))
+from ..sparse_rows import indicator
 
 
 class Quotient(NamedTuple):

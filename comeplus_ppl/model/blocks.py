@@ -1,4 +1,4 @@
-"""The three kinds of block that a model is made of: weights, components and observations."""
+"""The blocks that a mixture is made of: weights, components and observations."""
 
 import dataclasses
 from collections.abc import Callable
@@ -78,7 +78,7 @@ class Block:
         """The guide factor of each site, set to its prior, in the order of updating."""
         return {}
 
-    def update(self, site: str, q: Factors, statistics: Array) -> Any:
+    def update(self, site: str, q: Factors, statistics: Any) -> Any:
         """The exact update: the factor ∝ exp E_q[log p(site | all else)]."""
         raise NotImplementedError
 

@@ -6,6 +6,7 @@ from typing import Any
 import jax
 
 from .blocks import Block, Components, Weights
+from .edges import Edges
 from .model import Model, Rows
 from .program import Program
 
@@ -15,7 +16,8 @@ def require_conjugate(model: Model | Program, rows: Rows, truncation: int, metho
     if isinstance(model, Program):
         lacking = {repr(model): latent_sites(partial(model.marginal, (rows[0][:100],), truncation))}
     else:
-        lacking = {type(block).__name__: _lacking(block, truncation) for block in model.blocks}
+        blocks = model.blocks + model.edge_blocks
+        lacking = {type(block).__name__: _lacking(block, truncation) for block in blocks}
     for owner, sites in lacking.items():
         if sites:
             raise ValueError(
@@ -48,6 +50,8 @@ def _lacking(block: Block, truncation: int) -> list[str]:
     sites = latent_sites(partial(block.sample, truncation))
     if isinstance(block, Weights):
         linear = type(block).expected_log_weights is not Weights.expected_log_weights
+    elif isinstance(block, Edges):
+        linear = type(block).potentials is not Edges.potentials
     else:
         linear = type(block).coefficients is not Components.coefficients  # type: ignore[attr-defined]
     if not linear or (sites and type(block).update is Block.update):
@@ -56,6 +60,11 @@ def _lacking(block: Block, truncation: int) -> list[str]:
     return [site for site in sites if site not in declared]
 
 
+def has_exact_updates(block: Block) -> bool:
+    """Whether each of its sites has an exact update."""
+    return not _lacking(block, 2)
+
+
 def is_conjugate(model: Model | Program) -> bool:
-    """Whether every site has an exact update."""
-    return isinstance(model, Model) and not any(_lacking(block, 2) for block in model.blocks)
+    """Whether every site of the mixture has an exact update."""
+    return isinstance(model, Model) and all(map(has_exact_updates, model.blocks))

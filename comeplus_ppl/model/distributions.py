@@ -2,16 +2,42 @@
 
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.scipy.special import logsumexp
 from numpyro import distributions as dist
+
+from .pairs import Pairs, sharing
 
 
 class WishartCholesky(dist.WishartCholesky):
     """NumPyro's class has pathwise gradients but denies it, so ELBOs use noisy score functions."""
 
     has_rsample = True
+
+
+class TruncatedGamma(dist.Distribution):
+    """The distribution of a `GammaAboveOne` or `GammaBelowOne`, finite far into the tails."""
+
+    pytree_data_fields = ("factor",)
+    has_rsample = True
+
+    def __init__(self, factor: Any):
+        self.factor = factor
+        super().__init__(jnp.shape(factor.rate))
+
+    @property
+    def support(self) -> Any:
+        low, high = self.factor.low, self.factor.high
+        return dist.constraints.greater_than_eq(low) if low else dist.constraints.interval(0, high)
+
+    def sample(self, key: Any, sample_shape: tuple[int, ...] = ()) -> Any:
+        return self.factor.quantile(jax.random.uniform(key, sample_shape + self.batch_shape))
+
+    def log_prob(self, value: Any) -> Array:  # type: ignore[override]
+        concentration, rate = self.factor
+        return (concentration - 1) * jnp.log(value) - rate * value - self.factor.log_normaliser()
 
 
 class Penalised(dist.Distribution):
@@ -92,3 +118,78 @@ class Mixture(dist.Distribution):
         return dist.MixtureSameFamily(weights, self.component_distribution).sample(
             key, sample_shape
         )
+
+
+class OneHot(dist.Distribution):
+    """An assignment as a row of zeros with a single one, drawn by unnormalised log weights.
+
+    The log density here, in `Assigned` and in `RandomGraph` is linear in each row. At rows of
+    probabilities it is therefore the expected log density under independent assignments.
+    """
+
+    pytree_data_fields = ("log_weights",)
+    support = dist.constraints.simplex
+
+    def __init__(self, log_weights: Array):
+        self.log_weights = log_weights
+        super().__init__((), log_weights.shape, validate_args=False)
+
+    def sample(self, key: Any, sample_shape: tuple[int, ...] = ()) -> Any:
+        drawn = jax.random.categorical(key, self.log_weights, shape=sample_shape)
+        return jax.nn.one_hot(drawn, len(self.log_weights))
+
+    def log_prob(self, value: Any) -> Array:  # type: ignore[override]
+        return value @ self.log_weights
+
+
+class Assigned(dist.Distribution):
+    """The rows of a likelihood, given (N, K) `OneHot` assignments."""
+
+    pytree_data_fields = ("assignments",)
+    pytree_aux_fields = ("likelihood",)
+    support = dist.constraints.real
+
+    def __init__(self, likelihood: Any, assignments: Array):
+        self.likelihood, self.assignments = likelihood, assignments
+        event_shape = likelihood(jnp.zeros(1, int)).event_shape
+        super().__init__(assignments.shape[:1], event_shape, validate_args=False)
+
+    def sample(self, key: Any, sample_shape: tuple[int, ...] = ()) -> Any:
+        return self.likelihood(self.assignments.argmax(1)).sample(key, sample_shape)
+
+    def log_prob(self, value: Any) -> Array:  # type: ignore[override]
+        each = self.likelihood(jnp.arange(self.assignments.shape[1])).log_prob(value[:, None])
+        return (self.assignments * each).sum(1)
+
+
+class RandomGraph(dist.Distribution):
+    """Independent pairs of nodes, given (N, K) `OneHot` assignments. A value is the edges' ends.
+
+    Args:
+        likelihoods: What an edge block's ``sample`` returns.
+        weights: The distributions of an edge's class of weight, inside and between, if any.
+    """
+
+    pytree_data_fields = ("weights", "assignments", "pairs")
+    pytree_aux_fields = ("likelihoods",)
+    support = dist.constraints.nonnegative_integer
+
+    def __init__(self, likelihoods: Any, weights: Any, assignments: Array, pairs: Pairs):
+        self.likelihoods, self.weights = likelihoods, weights
+        self.assignments, self.pairs = assignments, pairs
+        super().__init__((), pairs.ends.shape, validate_args=False)
+
+    def log_prob(self, value: Any) -> Array:  # type: ignore[override]
+        """Every pair as if it had no edge, and then what each edge adds."""
+        pairs = self.pairs._replace(ends=value)
+        together, inside = sharing(pairs, self.assignments)
+        shares = together, 1 - together.sum(1, keepdims=True)
+        exposures, total = (inside, pairs.total_exposure - inside.sum()), jnp.zeros(())
+        for side, likelihood in enumerate(self.likelihoods):
+            edge = likelihood(pairs.exposures[:, None])
+            log_odds = edge.log_prob(1) - edge.log_prob(0)
+            if self.weights:
+                log_odds += self.weights[side].log_prob(pairs.kinds)[:, None]
+            total += (exposures[side] * likelihood(1.0).log_prob(0)).sum()
+            total += (shares[side] * log_odds).sum()
+        return total

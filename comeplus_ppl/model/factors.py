@@ -33,6 +33,10 @@ class Point(NamedTuple):
     covariance: float = 0.0
     inverse_excess: float = 1.0
 
+    def kl(self, prior: Any) -> Array:
+        """0: a site that is given is no part of the bound."""
+        return jnp.zeros(self.value.shape[:1])
+
 
 class Dirichlet(NamedTuple):
     """Dirichlet(concentration) over the last axis."""

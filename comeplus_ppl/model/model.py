@@ -1,4 +1,4 @@
-"""The mixture model and its guide, in NumPyro. They are the definition of everything else."""
+"""The model and its guide, in NumPyro. They are the definition of everything else."""
 
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
@@ -9,10 +9,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from scipy import sparse
 
-from .blocks import Block, Components, Likelihood, Observation, Weights
+from .blocks import Block, Components, Observation, Weights
+from .edges import Edges, EdgeWeights
 from .factors import Factors, Point
 from .gaussian import Gaussian
+from .pairs import Pairs
+from .planted import PlantedPartition
 from .scales import SAMPLE, sample_rows
 from .weights import StickBreaking
 
@@ -23,24 +27,29 @@ Rows = tuple[Any, ...]
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, repr=False)
 class Model:
-    """A mixture: a prior on the weights, a component family, and further observations.
+    """A prior on the weights, and the blocks that generate the data given the assignments.
 
-    The default is ComE+ with a free covariance in q(ψ) and priors scaled to the data.
+    The default is ComE+ with a free covariance in q(ψ) and priors scaled to the data. On a graph,
+    ``edges`` is by default a `PlantedPartition`, and ``edge_weights`` is `EdgeWeights`.
     """
 
     weights: Weights = field(default_factory=StickBreaking)
     components: Components = field(default_factory=Gaussian)
     observations: tuple[Observation, ...] = ()
+    edges: Edges | None = None
+    edge_weights: EdgeWeights | None = None
 
     def __post_init__(self) -> None:
         if isinstance(self.observations, Observation):
             object.__setattr__(self, "observations", (self.observations,))
 
-    def __call__(self, rows: Rows, truncation: int) -> None:
-        """The generative process, as a NumPyro model."""
+    def __call__(self, rows: Rows, truncation: int, pairs: Pairs | None = None) -> None:
+        """The generative process, as a NumPyro model: of rows alone, or of a graph's too."""
         import numpyro
         import numpyro.distributions as dist
 
+        if pairs is not None:
+            return self._sample_graph(rows, truncation, pairs)
         log_weights = self.weights.sample(truncation)
         likelihoods = self._sample_likelihoods(truncation)
         with numpyro.plate("points", len(rows[0])):
@@ -50,8 +59,31 @@ class Model:
             for name, likelihood, observed in zip(self.names, likelihoods, rows, strict=True):
                 numpyro.sample(name, likelihood(z), obs=observed)
 
+    def _sample_graph(self, rows: Rows, truncation: int, pairs: Pairs) -> None:
+        """Edges couple the assignments, so these are one-hot rows. The vectors may be None."""
+        import numpyro
+
+        from .distributions import Assigned, OneHot, RandomGraph
+
+        assert self.edges is not None
+        log_weights, rates = self.weights.sample(truncation), self.edges.sample(truncation)
+        shares = self.edge_weights and self.edge_weights.sample(truncation)
+        likelihoods = self._sample_likelihoods(truncation, with_vectors=rows[0] is not None)
+        with numpyro.plate("points", len(pairs.propensities)):
+            z = numpyro.sample("assignments", OneHot(log_weights))
+            for name, likelihood, observed in zip(self.names, likelihoods, rows, strict=True):
+                if observed is not None:
+                    scale = self.edges.embedding_weight if name == "x" else 1.0
+                    with numpyro.handlers.scale(scale=scale):
+                        numpyro.sample(name, Assigned(likelihood, z), obs=observed)
+        numpyro.sample("edges", RandomGraph(rates, shares, z, pairs), obs=pairs.ends)
+
     def guide(self, q: Factors, logits: Array | None = None) -> None:
-        """The mean-field guide: each block's factors and, given logits (N, K), q(z_i) = ξ_i."""
+        """The mean-field guide: each block's factors and, given logits (N, K), q(z_i) = ξ_i.
+
+        q(z) is summed over and never sampled. On a graph the log joint is linear in each one-hot
+        z_i, so the guide hands over ξ itself, with E log q(z) as its density.
+        """
         import numpyro
         import numpyro.distributions as dist
 
@@ -61,11 +93,15 @@ class Model:
                 numpyro.sample(site, family.to_event(len(family.batch_shape) - (not shared)))
         if logits is not None:
             with numpyro.plate("points", len(logits)):
-                assignments = dist.Categorical(logits=logits)
-                numpyro.sample("assignments", assignments, infer={"enumerate": "parallel"})
+                assignments: Any = dist.Categorical(logits=logits)
+                if self.edges is None:
+                    numpyro.sample("assignments", assignments, infer={"enumerate": "parallel"})
+                else:
+                    summed = dist.Delta(assignments.probs, -assignments.entropy(), event_dim=1)
+                    numpyro.sample("assignments", summed)
 
     def marginal(self, rows: Rows, truncation: int) -> None:
-        """The same NumPyro model with the assignments summed out."""
+        """The NumPyro model of the rows alone, with the assignments summed out."""
         import numpyro
 
         log_joint = self._sample_log_joint(rows, truncation)
@@ -85,11 +121,12 @@ class Model:
             log_joint += likelihood(jnp.arange(truncation)).log_prob(observed[:, None])
         return log_joint
 
-    def _sample_likelihoods(self, truncation: int) -> list[Likelihood]:
+    def _sample_likelihoods(self, truncation: int, with_vectors: bool = True) -> list[Any]:
         """Declare the sites of each of `likelihoods`. An observation may be missing."""
         from .distributions import MaybeMissing
 
-        vectors, *further = (block.sample(truncation) for block in self.likelihoods)
+        vectors = self.components.sample(truncation) if with_vectors else None
+        further = [block.sample(truncation) for block in self.observations]
         return [vectors, *(partial(lambda own, z: MaybeMissing(own(z)), own) for own in further)]
 
     @property
@@ -104,7 +141,13 @@ class Model:
 
     @property
     def blocks(self) -> tuple[Block, ...]:
+        """The blocks of the mixture over the rows."""
         return (self.weights, *self.likelihoods)
+
+    @property
+    def edge_blocks(self) -> tuple[Block, ...]:
+        """The blocks that generate a graph."""
+        return tuple(block for block in (self.edges, self.edge_weights) if block is not None)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -114,7 +157,7 @@ class Model:
     @property
     def shared(self) -> tuple[str, ...]:
         """The sites that have no axis of components."""
-        return tuple(site for block in self.blocks for site in block.shared)
+        return tuple(site for block in self.blocks + self.edge_blocks for site in block.shared)
 
     def replace(self, **changes: Any) -> "Model":
         """A copy with some blocks changed."""
@@ -144,11 +187,45 @@ class Model:
                 )
         return (vectors, *(np.asarray(block.values, dtype=float) for block in self.observations))
 
+    def scaled_to_graph(self, adjacency: sparse.csr_array) -> "Model":
+        """A copy with the edge blocks that suit a graph, and their open priors set from it."""
+        edges, weights = self.edges or PlantedPartition(), self.edge_weights or EdgeWeights()
+        for role, block, kind in (("edges", edges, Edges), ("edge_weights", weights, EdgeWeights)):
+            if not isinstance(block, kind):
+                raise ValueError(f"{role} is a {type(block).__name__}; give a cp.{kind.__name__}")
+        scaled = weights.scaled_to(adjacency.data)
+        is_idle = self.edge_weights is None and scaled.classes == 1
+        return self.replace(
+            edges=edges.scaled_to(np.diff(adjacency.indptr).astype(float)),
+            edge_weights=None if is_idle else scaled,
+        )
+
+    def pairs(self, adjacency: sparse.csr_array) -> Pairs:
+        """A symmetric matrix as the data of a model that is scaled to it."""
+        assert self.edges is not None
+        upper = sparse.triu(adjacency, 1, format="coo")
+        propensities = self.edges.propensities(np.diff(adjacency.indptr).astype(float))
+        return Pairs(np.column_stack(upper.coords), self.kinds(upper.data), propensities)
+
+    @property
+    def classes(self) -> int:
+        """The number of classes of weight."""
+        return self.edge_weights.classes if self.edge_weights else 1
+
+    def kinds(self, weights: np.ndarray) -> np.ndarray:
+        """The class of each edge weight."""
+        block = self.edge_weights
+        return block.kinds(weights) if block else np.zeros(len(weights), np.int8)
+
+    def without_edges(self) -> "Model":
+        """The mixture over the rows alone."""
+        return self.replace(edges=None, edge_weights=None)
+
     def factors(self, truncation: int) -> Factors:
         """q at the prior."""
         return {
             site: block.restrict(site, factor)
-            for block in self.blocks
+            for block in self.blocks + self.edge_blocks
             for site, factor in block.factors(truncation).items()
         }
 
@@ -160,7 +237,7 @@ class Model:
         return {"weights": weights, **self.components.describe(q)}
 
     def __repr__(self) -> str:
-        lines = ["Mixture model"]
-        for block in self.blocks:
+        lines = ["Graph model" if self.edges else "Mixture model"]
+        for block in self.blocks + self.edge_blocks:
             lines += [f"  {block!r}", *(f"    {prior}" for prior in block.priors())]
         return "\n".join(lines)

@@ -5,15 +5,38 @@ and of one size. A sweep is then a step of k-means, and the best merge is Ward's
 one matrix product at any K, and the edges judge what they propose.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from ..embedding.smoothing import rescale
-from ..graphs.scores import indicator
-from ..model.cells import cell_means, nearest, renumber, settled
+from ...model.cells import cell_means, nearest, renumber, settled
+from ...sparse_rows import indicator
 
 MOST_FRAGMENTS = 2048
+
+
+class Tree(NamedTuple):
+    """Small clusters of some points, and the order in which Ward's rule merges them."""
+
+    points: np.ndarray
+    pieces: np.ndarray
+    merges: np.ndarray
+
+    @classmethod
+    def of(cls, points: np.ndarray, rng: np.random.Generator) -> "Tree":
+        pieces = fragments(points, rng)
+        return cls(points, pieces, agglomerate(points, pieces)[0])
+
+    @property
+    def size(self) -> int:
+        return len(self.merges) + 1
+
+    def cut(self, count: int) -> np.ndarray:
+        """The partition into ``count`` clusters, or the finest."""
+        groups = groups_after(self.merges[: max(self.size - count, 0)], self.size)
+        return reassign(self.points, groups[self.pieces], 2)
 
 
 def reassign(points: np.ndarray, labels: np.ndarray, sweeps: int) -> np.ndarray:
@@ -38,7 +61,8 @@ def halves(points: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> 
     members, offsets = indicator(labels).T, points - cell_means(points, labels)[labels]
     positions = rng.standard_normal(len(points), np.float32)
     for _ in range(8):  # power iteration, for all clusters at once
-        axes = rescale(members @ (offsets * positions[:, None]), 1.0)
+        axes = members @ (offsets * positions[:, None])
+        axes /= np.linalg.norm(axes, axis=1, keepdims=True) + np.float32(1e-30)
         positions = np.einsum("ij,ij->i", offsets, axes[labels])
     return positions > 0
 

@@ -1,0 +1,168 @@
+"""A model bound to a graph and its nodes' data."""
+
+import copy
+from collections.abc import Callable
+from functools import cached_property, partial
+from math import ceil, log
+from typing import NamedTuple, Self
+
+import jax
+import numpy as np
+from scipy import sparse
+
+from ...model.blocks import Components
+from ...model.conjugacy import has_exact_updates
+from ...model.edges import EdgeWeights
+from ...model.factors import Factors
+from ...model.model import Model
+from ...model.observations import KnownLabels
+from ...model.pairs import Counts
+from ...model.planted import PlantedPartition
+from ...model.weights import StickBreaking
+from ..data import spans
+from ..precision import in_float64
+from ..start import known_codes, known_labels, reserved
+from ..updates import ROUNDS
+from .links import KINDS, Links, Terms, tabulate
+from .updates import Blocks, Update, global_step
+
+INDEPENDENT = (PlantedPartition, EdgeWeights)
+"""Blocks whose several sites are independent given the labels."""
+
+
+class State(NamedTuple):
+    """Where a method's run stands.
+
+    Attributes:
+        update: The factors, and what follows from them.
+        bound: The method's estimate of the log evidence, with every constant.
+        memberships: Gives the (nodes, K) probabilities. A row may leave a little unnamed.
+    """
+
+    update: Update
+    bound: float
+    memberships: Callable[[], sparse.csr_array]
+
+
+class Evidence:
+    """What the compiled loops and the exact updates need of a model that is scaled to its data.
+
+    A block without exact updates is left out, or replaced by the default. Only SVI takes such a
+    model, and it uses these updates for no more than proposing moves.
+
+    Attributes:
+        model, adjacency, vectors: As given.
+        features: (nodes, F) of the observations, and of the vectors if they have a weight.
+        reserved: The first so many communities stand for known labels.
+    """
+
+    @in_float64
+    def __init__(self, model: Model, adjacency: sparse.csr_array, vectors: np.ndarray):
+        assert model.edges is not None
+        self.model, self.adjacency, self.vectors = model, adjacency, vectors
+        self.n_nodes, self.classes, self.reserved = len(vectors), model.classes, reserved(model)
+        edges, degrees = model.edges, np.diff(adjacency.indptr).astype(float)
+        if not has_exact_updates(edges):
+            edges = PlantedPartition().scaled_to(degrees)
+        observed = _observed(model, vectors)
+        parts = [sparse.csr_array(w * np.asarray(b.known_features(x))) for b, x, w in observed]
+        self.features = sparse.hstack([sparse.csr_array((self.n_nodes, 0)), *parts], format="csr")
+        if not np.isfinite(self.features.data).all():
+            names = " or ".join(getattr(block, "name", "x") for block, *_ in observed)
+            raise ValueError(
+                f"{names} has a value that its block does not allow; correct it, or make the "
+                "whole row NaN"
+            )
+        kinds, propensities = model.kinds(adjacency.data), edges.propensities(degrees)
+        self.links = Links.of(adjacency, kinds, propensities, self.features)
+        self.known = known_codes(model, self.n_nodes)
+        if block := known_labels(model):
+            self.links = self.hinted(self.known, np.full(self.n_nodes, -np.log(block.noise))).links
+        exposure = (propensities.sum() ** 2 - propensities @ propensities) / 2
+        everywhere = Counts(np.bincount(kinds, minlength=self.classes) / 2, np.asarray(exposure))
+        self.everywhere = everywhere
+        weights = model.weights if has_exact_updates(model.weights) else StickBreaking()
+        rows = tuple(block for block, *_ in observed)
+        self.blocks = jax.device_put(Blocks(weights, edges, model.edge_weights, rows, everywhere))
+        self._constant = float(degrees @ np.log(np.where(degrees > 0, propensities, 1)))
+        self._blanks: dict[int, Factors] = {}
+
+    def hinted(self, communities: np.ndarray, strengths: np.ndarray) -> Self:
+        """A copy in which each node that had no hint gains so many nats in its given community."""
+        other, free = copy.copy(self), self.links.hints < 0
+        hints = np.where(free, communities, self.links.hints).astype(np.int32)
+        strengths = np.where(free, strengths, self.links.hint_strengths) * (hints >= 0)
+        other.links = self.links._replace(hints=hints, hint_strengths=strengths)
+        return other
+
+    @property
+    def constant(self) -> float:
+        """Σ log θ_i θ_j over the edges, less the hints, which are costs of going elsewhere."""
+        return self._constant - self.links.hint_strengths.sum()
+
+    def truncation(self, count: int) -> int:
+        """The rows of the factors for ``count`` communities. Few sizes mean few compilations."""
+        return self.model.size or (64 if count <= 64 else 4 ** max(5, ceil(log(count, 4))))
+
+    def blank_table(self, count: int) -> np.ndarray:
+        return np.zeros((count, KINDS + self.classes + self.features.shape[1]))
+
+    def table(self, labels: np.ndarray, count: int = 0) -> np.ndarray:
+        """The sums over each community of hard labels."""
+        table = self.blank_table(count or labels.max() + 1)
+        tabulate(self.links, labels.astype(np.int32, copy=False), self.classes, table)
+        return table
+
+    @in_float64
+    def update(self, table: np.ndarray, q: Factors | None = None) -> Update:
+        """The exact update for a table: one pass from q, or else passes from the prior."""
+        size = self.truncation(len(table))
+        rounds = ROUNDS if q is None and self._is_coupled else 1
+        given = q or self._blank(size), _padded(table, size), rounds, q is None, False
+        q, *rest = global_step(self.blocks, *given)
+        terms, own, bound, orders, birth = map(np.asarray, rest)
+        orders = orders[self.reserved :].sum()
+        return Update(q, terms[:, : len(table)], own[: len(table)], float(bound), orders, birth)
+
+    @in_float64
+    def own_bounds(self, rows: np.ndarray, q: Factors, count: int) -> np.ndarray:
+        """`Update.own` for any rows of a table, under the shared sites of ``count`` communities."""
+        size, options = self.truncation(count), (ROUNDS if self._is_coupled else 1, True, True)
+        parts = (_padded(rows[part], size) for part, _ in spans(len(rows), size))
+        found = [global_step(self.blocks, q, part, *options).own for part in parts]
+        return np.concatenate([np.zeros(0), *found])[: len(rows)]
+
+    def terms(self, update: Update) -> Terms:
+        return Terms.unpack(update.terms, self.classes)
+
+    @cached_property
+    def undivided(self) -> float:
+        """The log evidence, hints aside, if all nodes form one community."""
+        return self.update(self.table(np.zeros(self.n_nodes, int))).bound + self._constant
+
+    @cached_property
+    def _is_coupled(self) -> bool:
+        """Whether one site's update may read another's factor, so that one pass is not enough."""
+        blocks = (block for block in self.blocks.all if not isinstance(block, INDEPENDENT))
+        return any(len(jax.eval_shape(partial(block.factors, 2))) > 1 for block in blocks)
+
+    def _blank(self, size: int) -> Factors:
+        """Arrays of the factors' shapes, for `global_step` to fill."""
+        if size not in self._blanks:
+            shapes = jax.eval_shape(lambda blocks: blocks.factors(size), self.blocks)
+            self._blanks[size] = jax.device_put(jax.tree.map(lambda s: np.ones(s.shape), shapes))
+        return self._blanks[size]
+
+
+def _padded(table: np.ndarray, size: int) -> np.ndarray:
+    return np.concatenate([table, np.zeros((size - len(table), table.shape[1]))])
+
+
+def _observed(model: Model, vectors: np.ndarray) -> list[tuple[Components, np.ndarray, float]]:
+    """The blocks with exact updates that have a say, each with its rows and its weight."""
+    assert model.edges is not None
+    found: list[tuple[Components, np.ndarray, float]] = []
+    if model.edges.embedding_weight:
+        found.append((model.components, vectors.astype(float), model.edges.embedding_weight))
+    found += [(b, b.values, 1.0) for b in model.observations if not isinstance(b, KnownLabels)]
+    return [each for each in found if has_exact_updates(each[0])]

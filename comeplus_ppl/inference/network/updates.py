@@ -1,0 +1,157 @@
+"""The blocks' exact updates and the bound, from a table of sums over each community."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from ...model.blocks import Block, Components, Weights
+from ...model.edges import Edges, EdgeWeights
+from ...model.factors import Beta, Factors
+from ...model.pairs import Counts, EdgeStatistics
+from ...model.weights import counts_after
+from ..updates import component_bounds, weights_bound
+from .links import KINDS, SIZE, SQUARES, VOLUME
+
+
+class Blocks(NamedTuple):
+    """The conjugate blocks that decide the labels, and the `Counts` of the whole graph."""
+
+    weights: Weights
+    edges: Edges
+    edge_weights: EdgeWeights | None
+    rows: tuple[Components, ...]
+    everywhere: Counts
+
+    @property
+    def all(self) -> tuple[Block, ...]:
+        blocks = self.weights, self.edges, self.edge_weights, *self.rows
+        return tuple(block for block in blocks if block is not None)
+
+    @property
+    def shared(self) -> set[str]:
+        return {site for block in self.all for site in block.shared}
+
+    def factors(self, truncation: int) -> Factors:
+        """q at the prior."""
+        return {
+            site: jax.tree.map(lambda leaf: jnp.asarray(leaf, float), block.restrict(site, factor))
+            for block in self.all
+            for site, factor in block.factors(truncation).items()
+        }
+
+    def statistics(self, q: Factors, table: Array) -> Iterator[tuple[Block, Any]]:
+        """Each block, with what its ``update`` takes."""
+        start = KINDS + len(self.everywhere.kinds)
+        yield self.weights, table[:, SIZE]
+        for block in filter(None, (self.edges, self.edge_weights)):
+            yield block, EdgeStatistics.of(self.inside(table), self.everywhere)
+        for rows in self.rows:
+            stop = start + jax.eval_shape(lambda b=rows: b.coefficients(q, len(table))).shape[1]
+            yield rows, table[:, start:stop]
+            start = stop
+
+    def inside(self, table: Array) -> Counts:
+        exposures = jnp.maximum(table[:, VOLUME] ** 2 - table[:, SQUARES], 0) / 2
+        return Counts(table[:, KINDS : KINDS + len(self.everywhere.kinds)], exposures)
+
+    def potentials(self, q: Factors, truncation: int) -> tuple[Array, Array, Array]:
+        """Couplings (classes, K) and fields (K,) beyond those between communities, and the
+        expected log likelihood of the graph if every pair lay between."""
+        inside, between = self.edges.potentials(q)
+        heavy, light = self.edge_weights.couplings(q) if self.edge_weights else jnp.zeros((2, 1))
+        ones, (kinds, exposure) = jnp.ones(truncation), self.everywhere
+        couplings = (inside.coupling - between.coupling) * ones + (heavy - light)[:, None]
+        apart = kinds @ (between.coupling + light) - exposure * between.field
+        return couplings, (inside.field - between.field) * ones, apart
+
+    def terms(self, q: Factors, truncation: int) -> Array:
+        """`Terms`, packed."""
+        couplings, fields, _ = self.potentials(q, truncation)
+        coefficients = (block.coefficients(q, truncation).T for block in self.rows)
+        return jnp.vstack([self.weights.expected_log_weights(q), fields, couplings, *coefficients])
+
+    def bounds(self, q: Factors, table: Array) -> tuple[Array, Array]:
+        """Each community's own terms of the ELBO, and all the others but those of the weights."""
+        size, inside = len(table), self.inside(table)
+        couplings, fields, common = self.potentials(q, size)
+        own = (inside.kinds * couplings.T).sum(1) - inside.exposure * fields
+        for block, sums in list(self.statistics(q, table))[1:]:
+            is_row = isinstance(block, Components)
+            own += component_bounds(block, q, sums) if isinstance(block, Components) else 0
+            for site, kl in block.kl(q, size).items():
+                if site in block.shared:
+                    common -= kl.sum()
+                elif not is_row:
+                    own -= kl.reshape(size, -1).sum(1)
+        return own, common
+
+
+class Update(NamedTuple):
+    """The outcome of `global_step`.
+
+    Attributes:
+        q: The factors.
+        terms: `Terms`, packed.
+        own: (K,) each community's own terms of the bound.
+        bound: The ELBO, but for the labels' entropy and the constants of the data.
+        log_orders: See `log_orders`.
+        log_birth: The log of the prior's weight on one more community, such as log ρ.
+    """
+
+    q: Factors
+    terms: Any
+    own: Any
+    bound: Any
+    log_orders: Any
+    log_birth: Any
+
+
+@jax.jit
+def global_step(
+    blocks: Blocks, q: Factors, table: Array, rounds: int, afresh: bool, hold_shared: bool
+) -> Update:
+    """Passes of every block's updates, from q or ``afresh`` from the prior."""
+    size, shared = len(table), blocks.shared
+
+    def choose(site: str, wanted: Any, new: Any, old: Any) -> Any:
+        wanted &= ~(hold_shared & (site in shared))
+        return jax.tree.map(lambda a, b: jnp.where(wanted, a, b), new, old)
+
+    def one_pass(_: int, q: Factors) -> Factors:
+        for block, sums in blocks.statistics(q, table):
+            for site in block.factors(size):
+                exact = block.restrict(site, block.update(site, q, sums))
+                q = q | {site: choose(site, True, exact, q[site])}
+        return q
+
+    q = {site: choose(site, afresh, prior, q[site]) for site, prior in blocks.factors(size).items()}
+    q = jax.lax.fori_loop(0, rounds, one_pass, q)
+    (own, common), counts = blocks.bounds(q, table), table[:, SIZE]
+    bound = own.sum() + common + weights_bound(blocks.weights, q, counts)
+    site = sticks_of(blocks.weights)
+    orders = log_orders(q[site], counts) if site else jnp.zeros(size)
+    birth = jnp.log(q[site].b[jnp.maximum(jnp.count_nonzero(counts) - 1, 0)]) if site else 0.0
+    return Update(q, blocks.terms(q, size), own, bound, orders, birth)
+
+
+def sticks_of(weights: Weights) -> str | None:
+    """The site of the sticks, if the weights are broken from some."""
+    factors = jax.eval_shape(lambda: weights.factors(2))
+    sites = (site for site, factor in factors.items() if isinstance(factor, Beta))
+    return next((site for site in sites if site not in weights.shared), None)
+
+
+def log_orders(sticks: Beta, counts: Array) -> Array:
+    """For each stick, what turns the prior of the labels into the prior of their partition.
+
+    The labels put the communities in one of many orders. Given the partition, that order is a
+    draw without replacement in proportion to size (Pitman 1995), with the probability
+    ∏_k (γ_k1 − 1) / (γ_k1 + γ_k2 − 1). Without this term, each of K like communities would cost
+    about log K too much. An empty stick gets back what it cost to pass it over.
+    """
+    used = counts.clip(0, 1)
+    if_empty = jnp.log(sticks.b / jnp.maximum(sticks.b - counts_after(counts), 1e-12))
+    return used * jnp.log1p(sticks.b / (sticks.a - used)) + (1 - used) * if_empty
