@@ -1,8 +1,8 @@
 from .api import fit as fit
 from .api import fit_mixture as fit_mixture
 from .api import load as load
-from .communities.settings import Settings as Settings
 from .comparison import compare as compare
+from .embedding.settings import Settings as Settings
 from .estimator import BayesianMixture as BayesianMixture
 from .graphs.attributes import read_attributes as read_attributes
 from .graphs.graph import Graph as Graph
@@ -13,6 +13,8 @@ from .inference.checking import check as check
 from .inference.gibbs import Gibbs as Gibbs
 from .inference.minibatch import MinibatchCAVI as MinibatchCAVI
 from .inference.nuts import NUTS as NUTS
+from .inference.posterior import Posterior as Posterior
+from .inference.propagation import BeliefPropagation as BeliefPropagation
 from .inference.svi import SVI as SVI
 from .model import factors as factors
 from .model.blocks import Components as Components
@@ -21,6 +23,8 @@ from .model.blocks import Weights as Weights
 from .model.diagonal import DiagonalGaussian as DiagonalGaussian
 from .model.diagram import render as render
 from .model.distributions import Mixture as Mixture
+from .model.edges import Edges as Edges
+from .model.edges import EdgeWeights as EdgeWeights
 from .model.gaussian import Gaussian as Gaussian
 from .model.gaussian import PaperGaussian as PaperGaussian
 from .model.gaussian import TiedGaussian as TiedGaussian
@@ -28,11 +32,14 @@ from .model.model import Model as Model
 from .model.observations import Categorical as Categorical
 from .model.observations import Continuous as Continuous
 from .model.observations import KnownLabels as KnownLabels
+from .model.pairs import Potentials as Potentials
+from .model.planted import PlantedPartition as PlantedPartition
 from .model.simulation import simulate as simulate
+from .model.truncated import GammaAboveOne as GammaAboveOne
+from .model.truncated import GammaBelowOne as GammaBelowOne
 from .model.weights import Dirichlet as Dirichlet
 from .model.weights import StickBreaking as StickBreaking
 from .model.weights import break_sticks as break_sticks
 from .model.weights import counts_after as counts_after
 from .node_data import attributes as attributes
 from .results import Fit as Fit
-from .results import Posterior as Posterior

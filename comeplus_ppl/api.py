@@ -2,25 +2,29 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-from .communities.fitting import fit_graph
-from .communities.result import FittedGraph
-from .communities.settings import Settings
+from .embedding.detection import Detector
+from .embedding.loop import embed_and_detect
+from .embedding.settings import Settings
 from .graphs.reading import read_graph
 from .inference.data import as_vectors
 from .inference.driver import default_method, infer, require_method
 from .inference.limits import require_seed, require_whole
 from .inference.method import Method
+from .inference.posterior import Posterior
 from .model.model import Model
 from .model.program import as_model
 from .model.weights import StickBreaking
 from .node_data import encoded, in_order, with_node_data
-from .results import Fit, Posterior, promoted
+from .results import Fit
+from .threads import one_blas_thread
 
 TRUNCATION = 20
 
 
+@one_blas_thread()
 def fit(
     graph: Any,
     *,
@@ -40,9 +44,9 @@ def fit(
         graph: Anything that `read_graph` takes: a path, networkx graph, matrix or edge table.
         seed: The same seed gives the same result.
         n_communities: Exactly this many. By default their number is inferred.
-        method: How to infer the mixture over the embedding. By default ``CAVI()``, or ``SVI()``
-            for a model without exact updates.
-        model: A `Model`, or a NumPyro function ``(X, truncation)``.
+        method: How to infer the labels and their number. By default ``BeliefPropagation()``, or
+            ``SVI()`` for a model without exact updates.
+        model: A `Model`. A NumPyro function ``(X, truncation)`` describes the embedding alone.
         labels: The known communities of some nodes: a mapping, Series or ``node,label`` file.
         attributes: A DataFrame indexed by node, or a file with a column of nodes.
         settings: The training schedule, such as ``Settings(dimensions=64)``.
@@ -54,8 +58,8 @@ def fit(
     model = Model(weights=StickBreaking(settings.rho * 1.0)) if model is None else as_model(model)
     model = with_node_data(in_order(model, graph.nodes, True), graph.nodes, labels, attributes)
     model = encoded(model, graph.n_nodes)
-    given = method, n_communities, settings, int(seed), checkpoint, progress
-    return promoted(Fit, fit_graph(graph, model, *given))
+    detector = Detector(graph, model, method, n_communities, settings, int(seed), progress)
+    return Fit.of(detector, *embed_and_detect(detector, checkpoint))
 
 
 def fit_mixture(
@@ -92,7 +96,7 @@ def fit_mixture(
     method = default_method(model) if method is None else method
     require_method(method)
     found = infer(vectors, method, model, int(truncation), int(seed), init, progress)
-    return promoted(Posterior, found, ids=nodes)
+    return replace(found, ids=nodes)
 
 
 def load(path: str | os.PathLike, model: Any = None) -> Any:
@@ -104,5 +108,4 @@ def load(path: str | os.PathLike, model: Any = None) -> Any:
     """
     from .reporting.saving import restore
 
-    found = restore(path, model)
-    return promoted(Fit if isinstance(found, FittedGraph) else Posterior, found)
+    return restore(path, model)

@@ -1,6 +1,6 @@
 """The report's plots, in matplotlib. Each takes a fit and optional axes, and returns the axes.
 
-`embedding`, `weights` and `elbo` also take the `FittedMixture` of a mixture.
+`embedding`, `weights` and `elbo` also take the `Posterior` of a mixture.
 """
 
 import textwrap
@@ -13,10 +13,10 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator
 
-from .communities.result import FittedGraph
 from .reporting.charts import Chart, elbo_chart, ladder_chart, weights_chart
 from .reporting.maps import Map, colours_of, embedding_map, graph_map, strength
 from .reporting.results import Result
+from .results import Fit
 from .sparse_rows import row_max
 
 __all__ = ["elbo", "embedding", "graph", "ladder", "weights"]
@@ -31,7 +31,7 @@ def embedding(result: Result, ax: Axes | None = None) -> Axes:
     return _draw_map(embedding_map(result), result, ax)
 
 
-def graph(fit: FittedGraph, ax: Axes | None = None) -> Axes:
+def graph(fit: Fit, ax: Axes | None = None) -> Axes:
     """The graph, coloured by community and paler where that is unsure."""
     return _draw_map(graph_map(_graph_fit(fit)), fit, ax)
 
@@ -41,7 +41,7 @@ def weights(result: Result, ax: Axes | None = None) -> Axes:
     return _draw_chart(weights_chart(result), ax)
 
 
-def ladder(fit: FittedGraph, ax: Axes | None = None) -> Axes:
+def ladder(fit: Fit, ax: Axes | None = None) -> Axes:
     """The modularity and leak of the partitions from coarse to fine."""
     return _draw_chart(ladder_chart(_graph_fit(fit)), ax)
 
@@ -51,8 +51,8 @@ def elbo(result: Result, ax: Axes | None = None) -> Axes:
     return _draw_chart(elbo_chart(result), ax)
 
 
-def _graph_fit(fit: FittedGraph) -> FittedGraph:
-    if not isinstance(fit, FittedGraph):
+def _graph_fit(fit: Fit) -> Fit:
+    if not isinstance(fit, Fit):
         raise ValueError(f"this plot needs the result of cp.fit, not a {type(fit).__name__}")
     return fit
 

@@ -1,97 +1,186 @@
-"""The two results, with their outputs. Each output is imported on first use, for a quick start."""
+"""The result of a graph fit."""
 
-import os
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, fields
-from typing import Any, TypeVar
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array, vstack
 
-from .communities.result import FittedGraph
+from .assignment import Assignment
+from .embedding.detection import Detection, Detector
+from .embedding.settings import Settings
+from .graphs.graph import Graph
+from .graphs.hierarchy import Ladder
+from .graphs.scores import Quotient
 from .inference import questions
-from .inference.posterior import FittedMixture
-
-Result = TypeVar("Result")
-
-
-def promoted(kind: type[Result], bare: Any, **changes: Any) -> Result:
-    """The same result, as an instance of the subclass that has the outputs."""
-    return kind(**{field.name: getattr(bare, field.name) for field in fields(bare)} | changes)
-
-
-class _Outputs:
-    """What both results offer."""
-
-    def table(self: Any) -> Any:
-        """A DataFrame with each community's size, central members and nearest neighbour."""
-        from .reporting.tables import community_table
-
-        return community_table(self)
-
-    def to_arviz(
-        self: Any, var_names: Sequence[str] | None = None, draws: int | None = None, seed: int = 0
-    ) -> Any:
-        """The mixture as an ``InferenceData`` under ArviZ 0.23, and a ``DataTree`` under 1.x.
-
-        Args:
-            var_names: Those of the groups ``posterior`` and ``prior``; by default, as many as
-                ArviZ will plot at once. The group ``parameters`` has every variable.
-            draws: The most draws over all chains. By default all of a sampler's, or 1,000 from q,
-                but fewer where memory requires.
-            seed: For the draws from q, from the prior and of new data.
-        """
-        from .reporting.export import to_arviz
-        from .reporting.results import posterior_of
-
-        return to_arviz(posterior_of(self), var_names, draws, seed)
-
-    def save(self: Any, path: str | os.PathLike) -> None:
-        """Write one file that `load` reads back."""
-        from .reporting.saving import save
-
-        save(self, path)
-
-
-class Posterior(FittedMixture, _Outputs):
-    """A fitted mixture, whichever method found it. Community 0 is the largest."""
-
-    def k_distribution(self) -> Any:
-        """The probability of each number of components that hold at least one point."""
-        import pandas as pd
-
-        occupied = (questions.component_sizes(self) > 0).sum(2).ravel()
-        shares = pd.Series(occupied, name="n_communities").value_counts(normalize=True)
-        return shares.sort_index().rename("probability")
-
-    def same_community(self, a: Hashable, b: Hashable) -> float:
-        """The probability that two nodes, given by id, share a community."""
-        return questions.same_community(self, a, b)
-
-    def size_intervals(self, prob: float = 0.9) -> Any:
-        """Each community's ``size`` by its labels, and credible bounds ``low`` and ``high``."""
-        import pandas as pd
-
-        low, high = questions.size_intervals(self, prob)
-        table = pd.DataFrame({"size": np.bincount(self.labels), "low": low, "high": high})
-        return table.rename_axis("community")
-
-    def distances(self) -> Any:
-        """The 2-Wasserstein distance between each two communities' Gaussians."""
-        import pandas as pd
-
-        table = pd.DataFrame(questions.distances(self))
-        return table.rename_axis(index="community", columns="other")
+from .inference.method import Method
+from .inference.network.description import widened
+from .inference.posterior import Posterior
+from .inference.start import reserved
+from .outputs import Outputs
+from .prediction import Prediction, predict
+from .sparse_rows import indicator, row_argmax, thinned
+from .threads import one_blas_thread
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit(FittedGraph, _Outputs):
-    __doc__ = FittedGraph.__doc__
+class Fit(Assignment, Outputs):
+    """A graph's embeddings and communities. Every array follows the order of ``nodes``.
 
+    Attributes:
+        graph: What was read.
+        settings: The settings of the fit.
+        seed: Its seed.
+        embeddings: (nodes, dimensions). An isolated node's is zero.
+        axes: (dimensions, axes) the principal axes in which the mixture sees the embeddings.
+        ladder: The partitions from fine to coarse; `at` takes another.
+        posterior: The fitted model. It covers all but the small connected components that are
+            numbered last.
+        small: (nodes,) the community of each node in those components, and −1 for the others.
+    """
+
+    graph: Graph
+    settings: Settings
+    seed: int
+    embeddings: np.ndarray
+    axes: np.ndarray
+    ladder: Ladder
     posterior: Posterior
+    small: np.ndarray
 
-    def __post_init__(self) -> None:
-        if not isinstance(self.posterior, Posterior):
-            object.__setattr__(self, "posterior", promoted(Posterior, self.posterior))
+    @classmethod
+    def of(
+        cls, detector: Detector, embeddings: np.ndarray, axes: np.ndarray, found: Detection
+    ) -> "Fit":
+        posterior, covered = detector.posterior(embeddings @ axes, found.inference)
+        labels = row_argmax(detector.components.assemble(found.inference.responsibilities))
+        given = detector.graph, detector.settings, detector.seed, embeddings, axes
+        return cls(*given, found.ladder, posterior, np.where(covered, -1, labels))
+
+    @property
+    def nodes(self) -> list[Hashable]:  # type: ignore[override]
+        """The user's own ids."""
+        return self.graph.nodes
+
+    @property
+    def covered(self) -> np.ndarray:
+        """Whether each node is one of the posterior's."""
+        return self.small < 0
+
+    @property
+    def n_communities(self) -> int:
+        return max(self.posterior.n_communities, int(self.small.max()) + 1)
+
+    @cached_property
+    def sparse_memberships(self) -> csr_array:  # type: ignore[override]
+        """`memberships` as a sparse array, for when there are many communities."""
+        own, covered = self.posterior.sparse_memberships.sorted_indices(), self.covered
+        if covered.all():
+            return own
+        own.resize(own.shape[0], self.n_communities)
+        stacked = vstack([own, indicator(self.small[~covered])], "csr")
+        return stacked[np.argsort(np.argsort(~covered, kind="stable"))]
+
+    @property
+    def communities(self) -> list[set[Hashable]]:
+        """The nodes of each community, the largest first."""
+        found: list[set[Hashable]] = [set() for _ in range(self.n_communities)]
+        for node, label in zip(self.nodes, self.labels.tolist(), strict=True):
+            found[label].add(node)
+        return found
+
+    def overlapping(self, threshold: float = 0.2) -> list[set[Hashable]]:
+        """`communities`, each with the other nodes whose membership reaches ``threshold``."""
+        if not 0 < threshold <= 1:
+            raise ValueError(f"threshold is {threshold}; give a probability above 0")
+        found = self.communities
+        for row, label in zip(*thinned(self.sparse_memberships, threshold).nonzero(), strict=True):
+            found[label].add(self.nodes[row])
+        return found
+
+    @cached_property
+    def quotient(self) -> Quotient:
+        """The edge weight between each pair of communities, and their sizes."""
+        return Quotient.of(self.graph.adjacency, self.labels)
+
+    @property
+    def modularity(self) -> float:
+        return self.quotient.modularity()
+
+    @property
+    def conductance(self) -> np.ndarray:
+        """Each community's conductance."""
+        return self.quotient.conductance()
+
+    def partitions(self, draws: int = 200, seed: int = 0) -> np.ndarray:
+        """(draws, nodes) labels from the posterior.
+
+        A community has the number of the fit's that it matches, or else one after the fit's.
+        """
+        return self.extended(self.posterior.partitions(draws, seed))
+
+    def extended(self, partitions: np.ndarray) -> np.ndarray:
+        """The posterior's (..., N) labels, with those of the small components."""
+        found = np.tile(self.small.astype(np.int32), (*partitions.shape[:-1], 1))
+        is_further = partitions >= self.posterior.n_communities
+        found[..., self.covered] = partitions + is_further * self._n_small
+        return found
+
+    def k_distribution(self) -> Any:
+        """A Series: the probability of each value of `n_communities`."""
+        return self.posterior.k_distribution().rename(lambda count: count + self._n_small)
+
+    def same_community(self, a: Hashable, b: Hashable) -> float:
+        """The probability that two nodes, given by id, share a community."""
+        first, second = (self.small[questions.row_of(self.nodes, node)] for node in (a, b))
+        return self.posterior.same_community(a, b) if first < 0 > second else float(first == second)
+
+    def size_intervals(self, prob: float = 0.9) -> Any:
+        """Each community's ``size`` by its labels, and credible bounds ``low`` and ``high``."""
+        return questions.size_table(self.labels, self.size_bounds(prob))
+
+    def size_bounds(self, prob: float) -> np.ndarray:
+        """Those bounds, as (2, communities)."""
+        bounds = np.tile(np.bincount(self.labels), (2, 1))
+        bounds[:, : self.posterior.n_communities] = questions.size_intervals(self.posterior, prob)
+        return bounds
+
+    @property
+    def _n_small(self) -> int:
+        return self.n_communities - self.posterior.n_communities
+
+    def detector(self, **changes: Any) -> Detector:
+        """What would infer this graph's communities again, under the same priors."""
+        model = widened(self.posterior.model, self.covered)
+        return replace(
+            Detector(self.graph, model, None, None, self.settings, self.seed, True), **changes
+        )
+
+    @one_blas_thread()
+    def at(self, n_communities: int, method: Method | None = None, progress: bool = True) -> "Fit":
+        """The fit with exactly this many communities, from the same embeddings and ladder."""
+        is_same = n_communities == self.n_communities
+        if is_same and method is None:
+            return self
+        detector = self.detector(method=method, count=n_communities, progress=progress)
+        if is_same and (reserved(detector.model) or detector.model.size):
+            detector = replace(detector, count=None)
+        elif reserved(detector.model):
+            raise ValueError("known labels set this fit's communities; fit again without them")
+        detector.check()
+        found = detector.detect(
+            self.embeddings @ self.axes, self.ladder, self.labels if is_same else None
+        )
+        return Fit.of(detector, self.embeddings, self.axes, found)
+
+    def predict(self, edges: Any, **options: Any) -> Prediction:
+        """Place new nodes from their edges, which come as for `read_graph`. Old nodes stay."""
+        if not self.graph.reading.weighted:
+            options.setdefault("weight", False)
+        fitted = self.graph, self.embeddings, self.sparse_memberships, self.posterior
+        return predict(*fitted, edges, **options)
 
     def __repr__(self) -> str:
         from .reporting.summary import as_text

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..inference.posterior import FittedMixture
+from ..inference.posterior import Posterior
 
 
-def community_pull(posterior: FittedMixture, beta: float, largest_step: float) -> np.ndarray:
+def community_pull(posterior: Posterior, beta: float, largest_step: float) -> np.ndarray:
     """Find the (nodes, dimensions) change of one gradient step on O3.
 
     A tight community has a steep likelihood, across which a fixed step would throw its members. So

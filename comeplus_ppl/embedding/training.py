@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from ..graphs.walks import capacity, random_walks, transitions
 from .placement import agreed, by_walk, on_all
-from .schedule import Schedule
+from .settings import Settings
 from .skipgram import Table, descend, pair_weights
 
 BATCHES = 16
@@ -46,7 +46,7 @@ class Trainer:
         done: The segments trained so far.
     """
 
-    def __init__(self, adjacency: csr_array, schedule: Schedule, seed: int):
+    def __init__(self, adjacency: csr_array, schedule: Settings, seed: int):
         self._schedule, self._seed = schedule, seed
         self._graph = on_all(transitions(adjacency))
         self._n_nodes = adjacency.shape[0]

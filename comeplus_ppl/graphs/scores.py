@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.special import entr
 
 from ..sparse_rows import indicator
 
@@ -42,6 +43,13 @@ class Quotient(NamedTuple):
         """The share of edge weight inside communities, less the share expected by chance."""
         total = self.volumes.sum()
         return float(self.inside.sum() / total - np.sum((self.volumes / total) ** 2))
+
+    def information(self) -> tuple[float, float]:
+        """The mutual information between the communities at an edge's two ends, and the entropy
+        of one end's, in nats. Edges count by their weight."""
+        total = self.volumes.sum()
+        entropy = entr(self.volumes / total).sum()
+        return 2 * entropy - entr(self.links.data / total).sum(), entropy
 
     def conductance(self) -> np.ndarray:
         """Each community's cut, over the smaller volume of the two sides; 0 without a cut."""

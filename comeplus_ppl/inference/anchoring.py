@@ -10,7 +10,7 @@ from ..model.model import Model
 from ..model.observations import KnownLabels
 from .driver import infer
 from .method import Method
-from .posterior import FittedMixture
+from .posterior import Posterior
 from .start import arrange
 
 
@@ -35,8 +35,8 @@ def infer_anchored(
     model: Any,
     seed: int,
     progress: bool,
-) -> tuple[FittedMixture, np.ndarray]:
-    """The `anchored` model's posterior, carrying the given memberships; and each group's component.
+) -> Posterior:
+    """The `anchored` model's posterior, carrying the given memberships.
 
     A sampler's sizes are dropped, since they would count the held points as certain.
     """
@@ -50,4 +50,4 @@ def infer_anchored(
     matched = sparse.csr_array(entries, shape=(len(vectors), found.truncation))
     stats = {name: v for name, v in found.inference.sample_stats.items() if name != "sizes"}
     inference = replace(found.inference, responsibilities=matched, sample_stats=stats)
-    return replace(found, model=model, inference=inference), components
+    return replace(found, model=model, inference=inference)

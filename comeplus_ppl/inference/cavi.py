@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
+from typing import TYPE_CHECKING
 
 import jax
 import numpy as np
@@ -15,6 +16,11 @@ from .moves import advance, improve
 from .sweeps import responsibilities_of, statistics_of
 from .updates import global_step
 
+if TYPE_CHECKING:
+    from .network.evidence import Evidence
+    from .network.problem import GraphProblem
+    from .network.search import Mode
+
 MERGE_EVERY = 5
 
 
@@ -23,7 +29,8 @@ class CAVI:
     """Exact coordinate ascent on the ELBO.
 
     Attributes:
-        max_iter: The most steps; a step is a sweep over the data, or an accepted move.
+        max_iter: The most steps; a step is a sweep over the data, or an accepted move. On a
+            graph, the most sweeps in each run.
         tol: Stop when no step gains this many nats a point. 0 never stops early.
         moves: Also merge, split, delete and reorder components, whenever that raises the ELBO.
     """
@@ -42,6 +49,16 @@ class CAVI:
         q, trace = follow(self._steps(problem), self.max_iter, "CAVI", problem.progress)
         responsibilities = responsibilities_of(problem.model, q, problem.data)
         return Inference(responsibilities, q=jax.device_get(q), **trace)
+
+    def run_on_graph(self, problem: "GraphProblem") -> Inference:
+        from .network.mean_field import ascend
+        from .network.problem import until_settled
+
+        def settle(evidence: "Evidence", labels: np.ndarray) -> "Mode":
+            margin = self.tol * len(labels)
+            return until_settled(ascend(evidence, labels), lambda _: margin, self.max_iter, "CAVI")
+
+        return problem.inference(problem.search(settle, self.moves))
 
     def _steps(self, problem: Problem) -> Iterator[tuple[Factors, float]]:
         model, data = jax.device_put(problem.model), problem.data  # once, and not in every call

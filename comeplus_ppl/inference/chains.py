@@ -117,14 +117,21 @@ class Sampler:
     def lengths(self, shape: tuple[int, ...], truncation: int) -> tuple[int, int]:
         """The numbers of warm-up transitions and of draws, if they can be afforded."""
         points, dimensions = shape
-        each = self.chains * self.seconds(points, truncation, dimensions)
+        size = (
+            f"{points:,} points in {dimensions} dimensions with {truncation} components; use "
+            f"{self.instead}, lower the truncation"
+        )
+        return self.afforded(self.seconds(points, truncation, dimensions), size)
+
+    def afforded(self, seconds: float, size_and_remedy: str) -> tuple[int, int]:
+        """The same for a transition that takes so many seconds."""
+        each = self.chains * seconds
         draws = self.draws or int(np.clip(AIM / (1.5 * each), FEWEST, self.longest))
         warmup = draws // 2 if self.warmup is None else self.warmup
         if (minutes := each * (warmup + draws) / 60) > self.max_minutes:
             raise Unsuitable(
-                f"{type(self).__name__} would take about {minutes:,.0f} minutes for {points:,} "
-                f"points in {dimensions} dimensions with {truncation} components; use "
-                f"{self.instead}, lower the truncation, or raise max_minutes"
+                f"{type(self).__name__} would take about {minutes:,.0f} minutes for "
+                f"{size_and_remedy}, or raise max_minutes"
             )
         return warmup, draws
 

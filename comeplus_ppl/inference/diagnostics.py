@@ -32,8 +32,12 @@ def mixing(found: Inference) -> Mixing:
     watched = [found.samples[name][:, :, used] for name in ("weights", "means")]
     watched.append(found.sample_stats["total_log_likelihood"])
     draws = np.concatenate([array.reshape(*array.shape[:2], -1) for array in watched], 2)
+    return mixing_of(draws, float(np.mean(found.sample_stats.get("diverging", 0))))
+
+
+def mixing_of(draws: np.ndarray, divergent: float = 0.0) -> Mixing:
+    """The worst figures among (chain, draw, quantity). A constant has none."""
     draws = draws[:, :, np.ptp(draws, axis=(0, 1)) > 0]
-    divergent = float(np.mean(found.sample_stats.get("diverging", 0)))
     return Mixing(float(r_hat(draws).max()), float(bulk_ess(draws).min()), divergent)
 
 

@@ -6,14 +6,14 @@ import numpy as np
 
 from ..model.conjugacy import is_conjugate, require_conjugate
 from ..model.model import Model
-from ..model.program import Program, as_model
+from ..model.program import Program, as_model, without_edges
 from ..model.relevance import mute_noise
 from ..model.scales import k_means
 from ..threads import one_blas_thread
 from .cavi import CAVI
 from .data import Data
 from .method import Method, Problem
-from .posterior import FittedMixture
+from .posterior import Posterior
 from .precision import in_float64
 from .start import arranged, reserved
 
@@ -28,8 +28,9 @@ def infer(
     seed: int,
     init: Any = None,
     progress: bool = False,
-) -> FittedMixture:
+) -> Posterior:
     """Scale the model to the vectors, choose a start unless ``init`` is one, and run the method."""
+    model = without_edges(model)
     model = (mute_noise(model, vectors) if isinstance(model, Model) else model).scaled_to(vectors)
     data, warm = Data(model.rows(vectors)), init is not None
     if not warm:
@@ -37,7 +38,7 @@ def infer(
         init = k_means(vectors, count, np.random.default_rng(seed))
     start = arranged(model, init, len(vectors), truncation)
     inference = method.run(Problem(model, data, start, seed, progress, warm))
-    return FittedMixture(model, vectors, type(method).__name__, inference)
+    return Posterior(model, vectors, type(method).__name__, inference)
 
 
 def default_method(model: Any) -> Method:
@@ -59,7 +60,7 @@ def require_suitable(
 ) -> None:
     """Make now any refusal that a method would make of data of this shape, like ``sample``."""
     require_method(method)
-    model = as_model(model).scaled_to(sample)
+    model = without_edges(as_model(model)).scaled_to(sample)
     truncation = model.size or truncation
     if getattr(method, "needs_exact_updates", False):
         require_conjugate(model, (sample,), truncation, type(method).__name__)

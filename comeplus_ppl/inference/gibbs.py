@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import jax
 import jax.numpy as jnp
@@ -12,12 +12,16 @@ from jax import Array
 from ..model.conjugacy import require_conjugate
 from ..model.factors import Beta, Factors, draw_points
 from ..model.model import Model, Rows
-from .chains import STRIDE, Chain, Sampler, Transition, draw_assignments, kinds
+from .chains import RETAINED, STRIDE, Chain, Sampler, Transition, draw_assignments, kinds
 from .data import Data
 from .method import Inference, Problem
+from .propagation import BeliefPropagation
 from .sweeps import CHUNK, statistics_of
 from .target import Target
 from .updates import Statistics, collect, expected_log_joint, global_step, natural_parameters
+
+if TYPE_CHECKING:
+    from .network.problem import GraphProblem
 
 SWAPS = 8
 """Pairs of sticks that are offered a swap in each sweep."""
@@ -25,7 +29,10 @@ SWAPS = 8
 
 @dataclass(frozen=True)
 class Gibbs(Sampler):
-    """Exact posterior draws for any conjugate model, at about the cost of a CAVI sweep each."""
+    """Exact posterior draws for any conjugate model, at about the cost of a CAVI sweep each.
+
+    On a graph the chains start apart, and communities merge and split.
+    """
 
     needs_exact_updates = True
     longest = 2000
@@ -39,6 +46,23 @@ class Gibbs(Sampler):
     def run(self, problem: Problem) -> Inference:
         require_conjugate(problem.model, problem.data.rows, problem.truncation, "Gibbs")
         return super().run(problem)
+
+    def run_on_graph(self, problem: "GraphProblem") -> Inference:
+        from .network import partitions, sampling
+
+        evidence, start = problem.evidence, problem.start
+        warmup, draws = self.lengths_on_graph(evidence.n_nodes, evidence.adjacency.nnz // 2)
+        affordable = partitions.STORED // (self.chains * evidence.n_nodes)
+        stride = -(-draws // max(8, min(self.draws or RETAINED, affordable)))
+        if start is None:
+            start = problem.search(BeliefPropagation().settle).labels
+        starts = sampling.dispersed(problem, evidence.arranged(start), self.chains)
+        return sampling.sample(problem, starts, range(warmup, warmup + draws, stride))
+
+    def lengths_on_graph(self, n_nodes: int, n_edges: int) -> tuple[int, int]:
+        """As `lengths`."""
+        size = f"{n_nodes:,} nodes and {n_edges:,} edges; use cp.BeliefPropagation()"
+        return self.afforded(5e-4 + 5e-8 * (n_nodes + n_edges), size)
 
     def chain(self, problem: Problem, target: Target, warmup: int) -> Chain:
         model, alike, count = problem.model, jnp.asarray(kinds(target)), len(problem.data)

@@ -63,7 +63,9 @@ class Loss(Trace_ELBO):
         return unbatched(super().loss_with_mutable_state)(*args, **options)
 
 
-class _KnownWeights(Weights):
+class KnownWeights(Weights):
+    """Log weights that are given, and not drawn."""
+
     log_weights: Array
 
     def sample(self, truncation: int) -> Array:
@@ -72,7 +74,7 @@ class _KnownWeights(Weights):
 
 def guide(target: Target, anchor: Guide, batch: Batch, conjugate: bool) -> None:
     """The model's own guide, and an automatic factor for each site that it lacks."""
-    q = _current(anchor)
+    q = current(anchor)
     analytic = _analytic_sites(target, q)
     sampled = {site: factor for site, factor in q.declared.items() if site not in analytic}
 
@@ -91,13 +93,13 @@ def guide(target: Target, anchor: Guide, batch: Batch, conjugate: bool) -> None:
 
 def model(target: Target, anchor: Guide, batch: Batch, conjugate: bool) -> None:
     """The declared model, with the terms of the assignments summed over k."""
-    q, declared = _current(anchor), target.model
+    q, declared = current(anchor), target.model
     if _analytic_sites(target, q):
         divergences = declared.weights.kl(q.declared, target.truncation).values()
         numpyro.factor("weights_divergence", -sum(kl.sum() for kl in divergences))
-        weights = _KnownWeights(declared.weights.expected_log_weights(q.declared))
+        weights = KnownWeights(declared.weights.expected_log_weights(q.declared))
         target = replace(target, model=declared.replace(weights=weights))
-    log_joint = target.log_joint(sample_values(target, _sample_free(q)), batch.rows)
+    log_joint = target.log_joint(sample_values(target, sample_free(q)), batch.rows)
     if conjugate:
         parameters = natural_parameters(declared, jax.lax.stop_gradient(q.declared))
         log_shares = jax.nn.log_softmax(expected_log_joint(declared, parameters, batch.rows))
@@ -109,11 +111,12 @@ def model(target: Target, anchor: Guide, batch: Batch, conjugate: bool) -> None:
     numpyro.factor("assignments_and_rows", batch.scale * terms.sum())
 
 
-def _current(anchor: Guide) -> Guide:
+def current(anchor: Guide) -> Guide:
+    """q at the offsets that SVI optimises."""
     return anchor.shifted(numpyro.param("_guide_offsets", jax.tree.map(jnp.zeros_like, anchor)))
 
 
-def _sample_free(q: Guide) -> Values:
+def sample_free(q: Guide) -> Values:
     """Flat sites for the guide to fill; `sample_values` supplies their density."""
     return {
         site: numpyro.sample(f"{site}_free", dist.Normal(factor.mean).to_event().mask(False))

@@ -52,6 +52,14 @@ class Inference:
     elbo: np.ndarray = field(default_factory=lambda: np.zeros(0))
     times: np.ndarray = field(default_factory=lambda: np.zeros(0))
     """Seconds from the start to each entry of ``elbo``."""
+    edge_factors: Factors = field(default_factory=dict)
+    """On a graph, the factors of the edge blocks."""
+    log_evidence: float = np.nan
+    """On a graph, a variational method's estimate for the partition, by which it chose K."""
+    partitions: np.ndarray | None = None
+    """On a graph, a sampler's aligned (chain, draw, N) labels."""
+    modes: np.ndarray | None = None
+    """Or (modes, N) partitions, around which the posterior lies in equal shares."""
 
 
 class Method(Protocol):

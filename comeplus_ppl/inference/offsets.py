@@ -28,7 +28,7 @@ def shift(anchor: Any, offsets: Any) -> Any:
 
 
 def can_shift(factor: Any) -> bool:
-    return type(factor) in shift.registry
+    return isinstance(factor, tuple(shift.registry.keys() - {object}))
 
 
 @shift.register
@@ -54,7 +54,7 @@ def _(anchor: UnitNormal, offsets: Any) -> UnitNormal:
 def _(anchor: Gamma, offsets: Any) -> Gamma:
     growth = jnp.exp(offsets.concentration)
     rate = anchor.rate * growth * jnp.exp(offsets.rate * _unit(anchor.concentration))
-    return Gamma(anchor.concentration * growth, rate)
+    return type(anchor)(anchor.concentration * growth, rate)
 
 
 @shift.register

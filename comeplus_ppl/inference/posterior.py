@@ -1,6 +1,6 @@
 """The result of every inference method."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -12,8 +12,11 @@ from scipy.special import logsumexp, softmax
 
 from ..model.factors import Factors, draw_points
 from ..model.model import Model
+from ..model.program import graph_model, without_edges
 from ..model.simulation import simulate
+from ..outputs import Outputs
 from ..sparse_rows import row_argmax
+from . import questions
 from .data import Data, as_vectors, spans
 from .gradients import drawn_gradients, expected_gradients
 from .limits import tails
@@ -31,8 +34,8 @@ BATCH = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FittedMixture:
-    """A fitted mixture.
+class Posterior(Outputs):
+    """A fitted model, whichever method found it.
 
     A community is a component that is the most probable one for some point. Communities are
     numbered by size, 0 the largest; ``components`` gives their places in q and in the draws.
@@ -44,6 +47,8 @@ class FittedMixture:
     method: str
     inference: Inference
     ids: Sequence[Any] | None = None
+    adjacency: sparse.csr_array | None = None
+    """The edges among the points, if the model observes them."""
 
     @classmethod
     def from_memberships(
@@ -53,12 +58,15 @@ class FittedMixture:
         model: Model,
         truncation: int = 0,
         nodes: Sequence[Any] | None = None,
-    ) -> "FittedMixture":
+    ) -> "Posterior":
         """The posterior whose q is the exact global update for given labels or memberships."""
         vectors = as_vectors(vectors)
         model = model.scaled_to(vectors)
-        given = arranged(model, memberships, len(vectors), truncation)
-        steps = ascend(model, statistics_of(model, Data(model.rows(vectors)), given))
+        given, mixture = (
+            arranged(model, memberships, len(vectors), truncation),
+            without_edges(model),
+        )
+        steps = ascend(mixture, statistics_of(mixture, Data(model.rows(vectors)), given))
         q, trace = follow(steps, 100, "CAVI", progress=False)
         found = Inference(given, q=jax.device_get(q), **trace)
         return cls(model, vectors, "CAVI", found, nodes)
@@ -74,8 +82,16 @@ class FittedMixture:
 
     @property
     def elbo(self) -> np.ndarray:
-        """The ELBO after each step, with every constant. Empty for samplers."""
+        """The ELBO after each step, with every constant. Empty for samplers.
+
+        Belief propagation gives Bethe's estimate of the log evidence, which is no bound.
+        """
         return self.inference.elbo
+
+    @property
+    def objective(self) -> str:
+        """What `elbo` holds."""
+        return "log evidence" if self.method == "BeliefPropagation" else "ELBO"
 
     @property
     def times(self) -> np.ndarray:
@@ -84,8 +100,13 @@ class FittedMixture:
 
     @property
     def q(self) -> Factors:
-        """The variational factor of each site. Empty where the answer is a set of draws."""
-        return self.inference.q
+        """The variational factor of each site. Sites whose answer is a set of draws have none."""
+        return self.inference.q | self.inference.edge_factors
+
+    @property
+    def mixture(self) -> Any:
+        """The model of the rows alone."""
+        return without_edges(self.model)
 
     @property
     def truncation(self) -> int:
@@ -143,7 +164,7 @@ class FittedMixture:
     def _summary(self, name: str) -> np.ndarray:
         if samples := self.inference.samples:
             return samples[name].mean((0, 1))[self.components]
-        return np.asarray(_describe(self.model, self.q, name))[self.components]
+        return np.asarray(_describe(self.mixture, self.inference.q, name))[self.components]
 
     def interval(self, name: str, prob: float = 0.9) -> np.ndarray:
         """Credible bounds for "weights", "means" or "covariances": (2, communities, ...)."""
@@ -158,13 +179,15 @@ class FittedMixture:
     def draws(
         self, count: int = 1000, seed: int = 0, names: Sequence[str] | None = None
     ) -> dict[str, np.ndarray]:
-        """(chain, draw, ...) arrays of every site and summary, or of those in ``names``.
+        """(chain, draw, ...) arrays of the mixture's sites and summaries, or of those in ``names``.
 
         A sampler's stored draws come back whole; otherwise ``count`` are drawn from q.
         """
         if samples := self.inference.samples:
             return {name: samples[name] for name in names or samples}
-        draw = partial(_draw, *jax.device_put((self.model, self.q)), names and tuple(names), seed)
+        draw = partial(
+            _draw, *jax.device_put((self.mixture, self.inference.q)), names and tuple(names), seed
+        )
         batches = [jax.device_get(draw(start)) for start in range(0, count, BATCH)]
         return jax.tree.map(lambda *parts: np.concatenate(parts)[None, :count], *batches)
 
@@ -189,7 +212,9 @@ class FittedMixture:
                 f"X has {data.rows[0].shape[1]} columns; the fit has {self.vectors.shape[1]}"
             )
         if expected:
-            evaluate = partial(_expected, self.model, natural_parameters(self.model, self.q))
+            evaluate = partial(
+                _expected, self.mixture, natural_parameters(self.mixture, self.inference.q)
+            )
         else:
             draws = jax.device_put(self.some_draws(PREDICTIVE_DRAWS))
             evaluate = partial(_predictive, self.target, draws)
@@ -204,14 +229,14 @@ class FittedMixture:
         data, given = Data((self.vectors if at is None else at,)), self.inference.responsibilities
         if self.inference.samples:
             return drawn_gradients(self.target, self.some_draws(GRADIENT_DRAWS), data, given)
-        return expected_gradients(self.model, self.q, data, given)
+        return expected_gradients(self.mixture, self.inference.q, data, given)
 
     def simulate(self, seed: int = 0) -> dict[str, np.ndarray]:
         """One draw of the sites from the posterior, and a new data set of the same size from it."""
         draws = flatten(self.draws(1, seed))
         pick = np.random.default_rng(seed).integers(len(draws["weights"]))
         given = {site: values[pick] for site, values in draws.items()}
-        return simulate(self.model, self.vectors, self.truncation, seed, given)
+        return simulate(self.mixture, self.vectors, self.truncation, seed, given)
 
     @property
     def data(self) -> Data:
@@ -223,15 +248,56 @@ class FittedMixture:
         """The model, with a plain function held to the fitted vectors for its priors."""
         from .target import Target
 
-        return Target.of(self.model, self.data, self.truncation)
+        return Target.of(self.mixture, self.data, self.truncation)
 
     def some_draws(self, count: int) -> Draws:
         """About ``count`` draws, along one axis."""
         return flatten(self.draws(count), count)
 
+    @cached_property
+    def evidence(self) -> Any:
+        """The model, bound to the graph."""
+        from .network.evidence import Evidence
+
+        assert self.adjacency is not None
+        return Evidence(graph_model(self.model, self.adjacency), self.adjacency, self.vectors)
+
+    def partitions(self, draws: int = 200, seed: int = 0) -> np.ndarray:
+        """(draws, N) labels from the posterior, numbered as `labels` is wherever they match."""
+        return questions.partitions(self, draws, seed)
+
+    @cached_property
+    def typical_partitions(self) -> np.ndarray:
+        """The (chain, draw, N) partitions that answer questions about a graph."""
+        return questions.typical_partitions(self)
+
+    def k_distribution(self) -> Any:
+        """A Series: the probability of each number of components that hold at least one point."""
+        import pandas as pd
+
+        shares = pd.Series(questions.counts(self), name="n_communities").value_counts(
+            normalize=True
+        )
+        return shares.sort_index().rename("probability")
+
+    def same_community(self, a: Hashable, b: Hashable) -> float:
+        """The probability that two nodes, given by id, share a community."""
+        return questions.same_community(self, *(questions.row_of(self.nodes, x) for x in (a, b)))
+
+    def size_intervals(self, prob: float = 0.9) -> Any:
+        """Each community's ``size`` by its labels, and credible bounds ``low`` and ``high``."""
+        return questions.size_table(self.labels, questions.size_intervals(self, prob))
+
+    def distances(self) -> Any:
+        """The 2-Wasserstein distance between each two communities' Gaussians."""
+        import pandas as pd
+
+        table = pd.DataFrame(questions.distances(self))
+        return table.rename_axis(index="community", columns="other")
+
     def __repr__(self) -> str:
         status = "converged" if self.converged else "not converged"
-        bound = f", ELBO {self.elbo[-1]:.2f}" if len(self.elbo) else ""
+        bound = f", {self.objective} {self.elbo[-1]:.2f}" if len(self.elbo) else ""
         size = "{} points in {} dimensions".format(*self.vectors.shape)
         return f"Posterior({self.n_communities} communities, {size}, {self.method} {status}{bound})"
 

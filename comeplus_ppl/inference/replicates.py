@@ -17,7 +17,7 @@ from .draws import affordable, log_likelihoods, summaries
 from .guide import Guide, draw_guide
 from .lapack import unbatched
 from .method import Draws, flatten
-from .posterior import FittedMixture
+from .posterior import Posterior
 from .precision import in_float64
 from .sweeps import CHUNK
 from .target import Target, Values, draw_prior
@@ -27,9 +27,9 @@ SPARE = 4
 """Empty components that are kept after the last occupied one."""
 
 
-def without_padding(posterior: FittedMixture) -> FittedMixture:
+def without_padding(posterior: Posterior) -> Posterior:
     """A variational posterior without most of its trailing empty components, which cost memory."""
-    found, model = posterior.inference, posterior.model
+    found, model = posterior.inference, posterior.mixture
     if not found.q or model.size:
         return posterior
     size = np.flatnonzero(found.responsibilities.sum(0) > 0.01).max() + 1 + SPARE
@@ -43,23 +43,25 @@ def without_padding(posterior: FittedMixture) -> FittedMixture:
 
 @in_float64
 @one_blas_thread()
-def log_importance_ratios(posterior: FittedMixture, count: int = 1000, seed: int = 0) -> np.ndarray:
+def log_importance_ratios(posterior: Posterior, count: int = 1000, seed: int = 0) -> np.ndarray:
     """log p(data, sites) − log q(sites), with z summed out, for draws from a variational fit."""
     posterior = without_padding(posterior)
     target, data = posterior.target, posterior.data
-    if posterior.q:
+    if posterior.inference.q:
         keys = jax.random.split(jax.random.key(seed), affordable(target, count))
-        values, ratios = jax.device_get(draw_guide(target, Guide(posterior.q, {}), keys))
+        values, ratios = jax.device_get(draw_guide(target, Guide(posterior.inference.q, {}), keys))
     else:
         values = flatten(posterior.inference.samples)
         ratios = posterior.inference.sample_stats["log_prior_ratio"].ravel()
     return ratios + sum(block.sum(1) for block in log_likelihoods(target, values, data))
 
 
-def prior_draws(posterior: FittedMixture, count: int, seed: int) -> Draws:
+def prior_draws(posterior: Posterior, count: int, seed: int) -> Draws:
     """One chain of draws of every site and summary from the prior."""
-    model, target = posterior.model, posterior.target
-    if posterior.q and all(map(_starts_at_its_prior, model.blocks)):  # which spares a compilation
+    model, target = posterior.mixture, posterior.target
+    if posterior.inference.q and all(
+        map(_starts_at_its_prior, model.blocks)
+    ):  # which spares a compilation
         at_prior = replace(posterior.inference, q=prior(model, posterior.truncation))
         return replace(posterior, inference=at_prior).draws(count, seed)
     values = draw_prior(target, jax.random.split(jax.random.key(seed), count))

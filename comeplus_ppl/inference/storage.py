@@ -12,7 +12,7 @@ from ..model.conjugacy import is_built_in
 from ..model.model import Model
 from ..model.program import as_model
 from .method import Inference
-from .posterior import FittedMixture
+from .posterior import Posterior
 
 Arrays = dict[str, np.ndarray]
 
@@ -24,7 +24,7 @@ BUILT_IN = {
 }
 
 
-def to_arrays(posterior: FittedMixture) -> tuple[dict[str, Any], Arrays]:
+def to_arrays(posterior: Posterior) -> tuple[dict[str, Any], Arrays]:
     """A description and numeric arrays that hold all of a posterior but its node ids."""
     found, model = posterior.inference, posterior.model
     matrix = found.responsibilities
@@ -54,7 +54,7 @@ def to_arrays(posterior: FittedMixture) -> tuple[dict[str, Any], Arrays]:
 
 def from_arrays(
     description: dict[str, Any], arrays: Arrays, model: Any = None, nodes: Any = None
-) -> FittedMixture:
+) -> Posterior:
     """The inverse of `to_arrays`. A fit of the user's own blocks or function needs ``model``."""
 
     kinds = _kinds(description["blocks"], model)
@@ -81,7 +81,7 @@ def from_arrays(
         arrays["elbo"],
         arrays["times"],
     )
-    return FittedMixture(model, vectors, description["method"], inference, nodes)
+    return Posterior(model, vectors, description["method"], inference, nodes)
 
 
 def under(prefix: str, arrays: Arrays) -> Arrays:

@@ -3,7 +3,7 @@
 from collections import abc
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import jax
 import jax.numpy as jnp
@@ -26,6 +26,10 @@ from .sweeps import local_step, responsibilities_of, statistics_of
 from .target import Target, centre_and_spread, draw_prior, unconstrain
 from .updates import elbo, global_step, prior
 
+if TYPE_CHECKING:
+    from .network.evidence import Evidence
+    from .network.problem import GraphProblem
+
 ROUND = 100
 """Steps between looks at the ELBO."""
 
@@ -40,6 +44,9 @@ DRAWS = 1000
 
 STAGES = 5
 """Step sizes that are tried before the run has converged."""
+
+LARGEST = 64
+"""The most communities in a first proposal on a graph. A step costs edges times communities."""
 
 
 Rounds = abc.Generator[tuple[Guide, float], None, Guide]
@@ -56,7 +63,8 @@ class SVI:
     Attributes:
         max_steps: The most gradient steps, rounded up to a hundred.
         step_size: Adam's first step size, in standard deviations of q. It falls as the ELBO stalls.
-        batch_size: Rows in a step. By default 1,024, or fewer where K D² is large.
+        batch_size: Rows in a step. By default 1,024, or fewer where K D² is large. On a
+            graph, edges in a step; by default all.
     """
 
     max_steps: int = 20_000
@@ -79,6 +87,16 @@ class SVI:
         keys = jax.random.split(jax.random.key(problem.seed), affordable(target, DRAWS))
         sites, ratios = jax.tree.map(lambda a: np.asarray(a)[None], draw_guide(target, q, keys))
         return from_draws(target, problem.data, sites, {"log_prior_ratio": ratios}, **trace)
+
+    def run_on_graph(self, problem: "GraphProblem") -> Inference:
+        from .network import gradient
+        from .network.search import Mode
+
+        def settle(evidence: "Evidence", labels: np.ndarray) -> Mode:
+            steps = gradient.ascend(evidence, labels, self.step_size, self.batch_size, problem.seed)
+            return Mode(*follow(steps, -(-self.max_steps // ROUND), "SVI", progress=False))
+
+        return problem.inference(problem.search(settle, largest=LARGEST))
 
     def optimise(self, problem: Problem) -> tuple[Guide, dict[str, Any]]:
         """The fitted guide, and the trace that `follow` kept."""

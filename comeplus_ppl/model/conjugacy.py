@@ -60,11 +60,19 @@ def _lacking(block: Block, truncation: int) -> list[str]:
     return [site for site in sites if site not in declared]
 
 
+def sites_of(block: Block) -> list[str]:
+    """The names of a block's latent sites."""
+    if is_built_in(block):
+        return list(jax.eval_shape(partial(block.factors, 2)))
+    return latent_sites(partial(block.sample, 2))
+
+
 def has_exact_updates(block: Block) -> bool:
     """Whether each of its sites has an exact update."""
     return not _lacking(block, 2)
 
 
 def is_conjugate(model: Model | Program) -> bool:
-    """Whether every site of the mixture has an exact update."""
-    return isinstance(model, Model) and all(map(has_exact_updates, model.blocks))
+    """Whether every site has an exact update."""
+    blocks = model.blocks + model.edge_blocks if isinstance(model, Model) else None
+    return blocks is not None and all(map(has_exact_updates, blocks))

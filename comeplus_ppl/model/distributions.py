@@ -191,5 +191,5 @@ class RandomGraph(dist.Distribution):
             if self.weights:
                 log_odds += self.weights[side].log_prob(pairs.kinds)[:, None]
             total += (exposures[side] * likelihood(1.0).log_prob(0)).sum()
-            total += (shares[side] * log_odds).sum()
+            total += pairs.repeats * (shares[side] * log_odds).sum()
         return total

@@ -5,6 +5,7 @@ expectations for one known value. An update written against expectations is ther
 when it is given factors, and a Gibbs conditional when it is given points.
 """
 
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jax
@@ -276,10 +277,30 @@ class Wishart(NamedTuple):
         return WishartCholesky(self.dof, scale_tril=self.scale_tril)
 
 
+class Empirical(NamedTuple):
+    """Draws along the last axis, for a site that has no factor of its own."""
+
+    values: Array
+
+    @property
+    def mean(self) -> Array:
+        return self.values.mean(-1)
+
+    def draw(self, key: Array) -> Point:
+        value = jax.random.choice(key, self.values, axis=-1)
+        return Point(value, value)
+
+
 def draw_points(q: Factors, key: Array) -> Factors:
     """A draw from each factor."""
     parts = zip(q.items(), jax.random.split(key, len(q)), strict=True)
     return {site: factor.draw(part) for (site, factor), part in parts}
+
+
+def gathered(q: Factors, components: Any, shared: Collection[str]) -> Factors:
+    """The shared factors or points, and the others for the given components."""
+    own = {site: factor for site, factor in q.items() if site not in shared}
+    return q | jax.tree.map(lambda leaf: leaf[components] if jnp.ndim(leaf) else leaf, own)
 
 
 def repeat(factor: Any, count: int) -> Any:

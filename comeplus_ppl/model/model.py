@@ -150,6 +150,12 @@ class Model:
         return tuple(block for block in (self.edges, self.edge_weights) if block is not None)
 
     @property
+    def deciding(self) -> "Model":
+        """The blocks that have a say in a graph's labels. Components without one are ours."""
+        has_say = self.edges is not None and self.edges.embedding_weight
+        return self if has_say else self.replace(components=Gaussian())
+
+    @property
     def names(self) -> tuple[str, ...]:
         """The observed sites, in the order of `Rows`."""
         return ("x", *(block.name for block in self.observations))
@@ -217,15 +223,11 @@ class Model:
         block = self.edge_weights
         return block.kinds(weights) if block else np.zeros(len(weights), np.int8)
 
-    def without_edges(self) -> "Model":
-        """The mixture over the rows alone."""
-        return self.replace(edges=None, edge_weights=None)
-
     def factors(self, truncation: int) -> Factors:
-        """q at the prior."""
+        """The mixture's q at the prior."""
         return {
             site: block.restrict(site, factor)
-            for block in self.blocks + self.edge_blocks
+            for block in self.blocks
             for site, factor in block.factors(truncation).items()
         }
 

@@ -13,11 +13,18 @@ class Pairs(NamedTuple):
         ends: (edges, 2) the nodes of each edge.
         kinds: (edges,) the class of its weight, from 0.
         propensities: (nodes,) θ. The exposure of a pair is θ_i θ_j.
+        repeats: How many of the graph's edges each of these stands for.
     """
 
     ends: Any
     kinds: Any
     propensities: Any
+    repeats: Any = 1.0
+
+    def subset(self, edges: Any) -> "Pairs":
+        """A minibatch of the edges."""
+        repeats = len(self.ends) / len(edges)
+        return Pairs(self.ends[edges], self.kinds[edges], self.propensities, repeats)
 
     @property
     def exposures(self) -> Any:

@@ -39,7 +39,10 @@ class PlantedPartition(Edges):
         return self.replace(scale=float(len(degrees))) if self.scale is None else self
 
     def priors(self) -> list[str]:
-        return ["rates ~ Gamma(shape, 1 / scale), above 1", "between_rate ~ Gamma(1, 1), below 1"]
+        return [
+            "inside_rates ~ Gamma(shape, 1 / scale), above 1",
+            "between_rate ~ Gamma(1, 1), below 1",
+        ]
 
     def sample(self, truncation: int) -> tuple[PairLikelihood, PairLikelihood]:
         import numpyro
@@ -47,19 +50,21 @@ class PlantedPartition(Edges):
 
         priors = self.factors(truncation)
         with numpyro.plate("components", truncation):
-            rates = numpyro.sample("rates", priors["rates"].distribution())
+            rates = numpyro.sample("inside_rates", priors["inside_rates"].distribution())
         between = numpyro.sample("between_rate", priors["between_rate"].distribution())
         return lambda x: dist.Poisson(x * rates), lambda x: dist.Poisson(x * between)
 
     @property
     def site_priors(self) -> dict[str, TruncatedGamma]:
         return {
-            "rates": GammaAboveOne(jnp.asarray(self.shape), 1 / jnp.asarray(self.scale)),
+            "inside_rates": GammaAboveOne(jnp.asarray(self.shape), 1 / jnp.asarray(self.scale)),
             "between_rate": GammaBelowOne(jnp.ones(()), jnp.ones(())),
         }
 
     def factors(self, truncation: int) -> Factors:
-        return self.site_priors | {"rates": repeat(self.site_priors["rates"], truncation)}
+        return self.site_priors | {
+            "inside_rates": repeat(self.site_priors["inside_rates"], truncation)
+        }
 
     def kl(self, q: Factors, truncation: int) -> dict[str, Any]:
         """Against one copy of each prior, which spares K integrals."""
@@ -68,9 +73,9 @@ class PlantedPartition(Edges):
     def update(self, site: str, q: Factors, statistics: EdgeStatistics) -> TruncatedGamma:
         """Add the edges to the concentration, and the exposure to the rate."""
         prior = self.site_priors[site]
-        counts = statistics.inside if site == "rates" else statistics.between
+        counts = statistics.inside if site == "inside_rates" else statistics.between
         return type(prior)(prior.concentration + counts.edges, prior.rate + counts.exposure)
 
     def potentials(self, q: Factors) -> tuple[Potentials, Potentials]:
-        inside, between = q["rates"], q["between_rate"]
+        inside, between = q["inside_rates"], q["between_rate"]
         return Potentials(inside.mean_log, inside.mean), Potentials(between.mean_log, between.mean)

@@ -66,6 +66,16 @@ class Program:
         return f"NumPyro model {getattr(self.function, '__name__', self.function)}"
 
 
+def without_edges(model: Any) -> Any:
+    """The model of the rows alone."""
+    return model.replace(edges=None, edge_weights=None) if isinstance(model, Model) else model
+
+
+def graph_model(model: Any, adjacency: Any) -> Model:
+    """The model of a graph's labels. A function describes only the embedding, so it gets ours."""
+    return (model if isinstance(model, Model) else Model()).scaled_to_graph(adjacency)
+
+
 def as_model(model: Any) -> Model | Program:
     """What ``model=`` stands for: the default for None, and a `Program` for a plain function."""
     if isinstance(model, Model | Program):

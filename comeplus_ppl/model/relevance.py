@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from .cells import cell_means
 from .model import Model
 from .observations import Categorical, Continuous
-from .scales import SAMPLE, column_means, column_variances, k_means, sample_indices
+from .scales import column_means, column_variances, k_means, sample_indices
 
 CELLS = 20
 """The k-means cells that stand for the clusters in the vectors."""
@@ -42,23 +41,6 @@ def mute_noise(model: Model, vectors: np.ndarray) -> Model:
             spread, dof = block.spread / firmness, block.dof * firmness
             blocks[i] = block.replace(spread=spread, variance=variance, dof=dof)
     return model.replace(observations=tuple(blocks))
-
-
-def without_noise(block: Any, groups: np.ndarray) -> np.ndarray:
-    """A block's values, less the attributes whose χ² against known groups is that of chance."""
-    values = np.array(block.values, dtype=float)
-    if not isinstance(block, Categorical | Continuous):
-        return values
-    picked = sample_indices(len(values), 10 * SAMPLE)
-    groups, table = groups[picked], _indicators(block, picked)
-    sizes = np.bincount(groups)[np.unique(groups)]
-    for column, levels in enumerate(table.swapaxes(0, 1)):
-        centred = np.nan_to_num(levels - column_means(levels))
-        means = cell_means(centred / column_variances(centred) ** 0.5, groups)
-        chance = (len(sizes) - 1) * np.count_nonzero(centred.any(0))
-        if sizes @ (means**2).sum(1) <= chance + 3 * np.sqrt(2 * chance):
-            values[:, column] = np.nan
-    return values
 
 
 def _has_open_priors(block: Any) -> bool:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaincinv
 
-from ..communities.result import FittedGraph
+from ..results import Fit
 from .maps import PALETTE, colours_of
 from .results import Result, posterior_of, thin
 from .tables import COVERAGE, communities_of
@@ -56,7 +56,7 @@ def weights_chart(result: Result) -> Chart:
     return Chart("Weights", caption, "community", "weight", [series], log_y=is_wide)
 
 
-def ladder_chart(fit: FittedGraph) -> Chart:
+def ladder_chart(fit: Fit) -> Chart:
     counts, modularity, leak = np.array(fit.ladder.rungs[::-1]).T
     divided = np.isfinite(leak)
     series = [Series("modularity", counts, modularity, [BLUE])]
@@ -77,7 +77,9 @@ def elbo_chart(result: Result) -> Chart:
     posterior = posterior_of(result)
     steps = thin(np.arange(len(posterior.elbo)), MOST_POINTS)
     series = [Series("", steps + 1, posterior.elbo[steps], [BLUE])] if len(steps) else []
-    caption = f"The evidence lower bound after each step of {posterior.method}."
+    is_bound = posterior.objective == "ELBO"
+    what = "The evidence lower bound" if is_bound else "Bethe's estimate of the log evidence"
+    caption = f"{what} after each step of {posterior.method}."
     if len(steps) == 0:
         caption = f"{posterior.method} is a sampler, so it has no ELBO."
-    return Chart("ELBO", caption, "step", "nats", series)
+    return Chart("ELBO" if is_bound else "Log evidence", caption, "step", "nats", series)

@@ -12,7 +12,7 @@ from ..inference.data import Data
 from ..inference.draws import affordable, log_likelihoods, log_masses
 from ..inference.limits import require_whole
 from ..inference.method import Draws, flatten
-from ..inference.posterior import FittedMixture
+from ..inference.posterior import Posterior
 from ..inference.precision import in_float64
 from ..inference.questions import component_sizes
 from ..inference.replicates import new_vectors, prior_draws, without_padding
@@ -48,7 +48,7 @@ RESTATED = ("sticks", "proportions", "precision_trils", "precisions")
 @in_float64
 @one_blas_thread()
 def to_arviz(
-    posterior: FittedMixture, var_names: Sequence[str] | None, draws: int | None, seed: int
+    posterior: Posterior, var_names: Sequence[str] | None, draws: int | None, seed: int
 ) -> Any:
     """The groups, in the container of the installed ArviZ.
 
@@ -86,7 +86,7 @@ def to_arviz(
     return container({name: _labelled(g, nodes).assign_attrs(about) for name, g in groups.items()})
 
 
-def _thinned(posterior: FittedMixture, most: int, seed: int) -> tuple[Draws, Draws]:
+def _thinned(posterior: Posterior, most: int, seed: int) -> tuple[Draws, Draws]:
     """At most about ``most`` draws, and their statistics."""
     samples = posterior.draws(affordable(posterior.target, min(most, VARIATIONAL_DRAWS)), seed)
     chains, length = samples["weights"].shape[:2]
@@ -131,7 +131,7 @@ def _chosen(parameters: xr.Dataset, names: Sequence[str] | None) -> xr.Dataset:
     return shown[kept]
 
 
-def _prior(posterior: FittedMixture, seed: int) -> Draws:
+def _prior(posterior: Posterior, seed: int) -> Draws:
     found = prior_draws(posterior, affordable(posterior.target, 4 * PRIOR_DRAWS) // 4, seed)
     sizes = np.random.default_rng(seed).multinomial(len(posterior.vectors), found["weights"])
     return found | {"sizes": sizes}

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..communities.result import FittedGraph
 from ..inference.start import reserved
+from ..results import Fit
 from ..sparse_rows import row_max
 from .results import Result, posterior_of
 
@@ -27,13 +27,13 @@ def counted(number: int, noun: str) -> str:
 
 
 def noun_for(result: Result) -> str:
-    return "node" if isinstance(result, FittedGraph) else "point"
+    return "node" if isinstance(result, Fit) else "point"
 
 
 def headline(result: Result) -> str:
     """The number of communities, or that there are none."""
     nodes = counted(len(result.labels), noun_for(result))
-    if isinstance(result, FittedGraph) and _undivided(result) and _as_chosen(result):
+    if isinstance(result, Fit) and _undivided(result) and _as_chosen(result):
         beyond = f" beyond the {result.n_communities:,} connected components"
         return f"No communities{beyond * (result.n_communities > 1)} among {nodes}"
     text = f"{counted(result.n_communities, 'community')} among {nodes}"
@@ -44,7 +44,7 @@ def headline(result: Result) -> str:
 
 
 def findings(result: Result) -> list[Finding]:
-    if not isinstance(result, FittedGraph):
+    if not isinstance(result, Fit):
         shape = "{:,} points in {:,} dimensions".format(*result.vectors.shape)
         read = Finding("Read", shape), *_node_data(result)
         return [*read, _sizes(result), _confidence(result), _inference(result)]
@@ -72,11 +72,11 @@ def _node_data(result: Result) -> list[Finding]:
     return [Finding("Also given", text)] if parts else []
 
 
-def _undivided(fit: FittedGraph) -> bool:
+def _undivided(fit: Fit) -> bool:
     return not fit.conductance.any()
 
 
-def _as_chosen(fit: FittedGraph) -> bool:
+def _as_chosen(fit: Fit) -> bool:
     return fit.n_communities == fit.ladder.default
 
 
@@ -94,7 +94,7 @@ def _sizes(result: Result) -> Finding:
     return Finding("Sizes", text)
 
 
-def _structure(fit: FittedGraph) -> Finding:
+def _structure(fit: Fit) -> Finding:
     if _undivided(fit):
         return Finding("Modularity", f"{abs(fit.modularity):.3f}; no component is divided")
     inside = fit.quotient.inside.sum() / fit.quotient.volumes.sum()
@@ -120,7 +120,7 @@ def _confidence(result: Result) -> Finding:
     return Finding("Confidence", text, many)
 
 
-def _ladder(fit: FittedGraph) -> Finding:
+def _ladder(fit: Fit) -> Finding:
     counts = [rung.n_communities for rung in fit.ladder.rungs]
     if len(counts) == 1:
         text = f"one rung, of {counted(counts[0], 'community')}"
@@ -135,13 +135,15 @@ def _ladder(fit: FittedGraph) -> Finding:
 
 def _inference(result: Result) -> Finding:
     posterior = posterior_of(result)
-    steps = len(posterior.elbo)
+    steps, found = len(posterior.elbo), posterior.inference
+    drawn = found.samples.get("weights") if found.partitions is None else found.partitions
     text = f"{posterior.method} {'converged' if posterior.converged else 'did not converge'}"
     if steps:
-        text += f" in {counted(steps, 'step')}; ELBO {posterior.elbo[-1]:,.1f}"
-    elif samples := posterior.inference.samples:
-        chains, draws = samples["weights"].shape[:2]
-        text += f" with {counted(chains, 'chain')} of {counted(draws, 'draw')}"
+        text += f" in {counted(steps, 'step')}; {posterior.objective} {posterior.elbo[-1]:,.1f}"
+    elif drawn is not None:
+        text += f" with {counted(len(drawn), 'chain')} of {counted(drawn.shape[1], 'draw')}"
+        if posterior.adjacency is not None and found.partitions is None:
+            text += ", given labels that it did not sample"
     if not posterior.converged:
         text += "; run it for longer before you rely on the posterior"
-    return Finding("Mixture", text, not posterior.converged)
+    return Finding("Inference", text, not posterior.converged)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from ..communities.result import FittedGraph
+from ..results import Fit
 from ..sparse_rows import each_entry
 from .findings import counted
 from .packing import MOST_FREE, disc_radii, evened, in_discs, in_rings, relaxed, separated
@@ -111,7 +111,7 @@ def embedding_map(result: Result) -> Map:
 
 
 @once_for_each
-def graph_map(fit: FittedGraph) -> Map:
+def graph_map(fit: Fit) -> Map:
     """A force-directed layout if the graph is small, and otherwise a disc for each community."""
     clouds, adjacency, labels = clouds_of(fit), fit.graph.adjacency, fit.labels
     centres, radii = _arrangement(fit)
@@ -159,7 +159,7 @@ def _arrangement(result: Result) -> tuple[np.ndarray, np.ndarray]:
     return np.r_[centres, in_rings(room[MOST_FREE:], inner)], radii
 
 
-def _force_directed(fit: FittedGraph, clouds: Clouds, centres: np.ndarray) -> np.ndarray:
+def _force_directed(fit: Fit, clouds: Clouds, centres: np.ndarray) -> np.ndarray:
     """Positions for the mixture's nodes. Edges inside a community pull harder."""
     linked = fit.graph.adjacency[clouds.rows][:, clouds.rows].toarray() > 0
     degrees, inside = linked.sum(axis=1), np.equal.outer(clouds.labels, clouds.labels)

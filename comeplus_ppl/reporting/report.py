@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from ..communities.result import FittedGraph
 from ..files import replacing
+from ..results import Fit
 from ..sparse_rows import each_entry, row_argmax, row_max, with_data
 from .charts import Chart, elbo_chart, ladder_chart, weights_chart
 from .findings import headline, noun_for
@@ -57,7 +57,7 @@ def _data(result: Result) -> dict[str, Any]:
         "runnerUpShares": _packed(1000 * row_max(others)),
         "strengths": _packed(255 * strength(confidence)),
     }
-    if isinstance(result, FittedGraph):
+    if isinstance(result, Fit):
         maps.insert(0, graph_map(result))
         charts.insert(1, ladder_chart(result))
         columns["degrees"] = _packed(np.diff(result.graph.adjacency.indptr))

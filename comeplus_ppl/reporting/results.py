@@ -7,10 +7,10 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..communities.result import FittedGraph
-from ..inference.posterior import FittedMixture
+from ..inference.posterior import Posterior
+from ..results import Fit
 
-Result = FittedGraph | FittedMixture
+Result = Fit | Posterior
 Given = TypeVar("Given")
 Found = TypeVar("Found")
 
@@ -33,10 +33,10 @@ def once_for_each(function: Callable[[Given], Found]) -> Callable[[Given], Found
     return remembering
 
 
-def posterior_of(result: Result) -> FittedMixture:
+def posterior_of(result: Result) -> Posterior:
     if not isinstance(result, Result):
         raise ValueError(f"expected a fit or a posterior, not a {type(result).__name__}")
-    return result.posterior if isinstance(result, FittedGraph) else result
+    return result.posterior if isinstance(result, Fit) else result
 
 
 class Clouds(NamedTuple):

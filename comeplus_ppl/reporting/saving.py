@@ -14,13 +14,13 @@ import psutil
 from scipy.sparse import csr_array
 
 from ..communities.ladder import Ladder, Rung
-from ..communities.result import FittedGraph
 from ..communities.settings import Settings
 from ..files import replacing
 from ..graphs.files import blame
 from ..graphs.graph import Graph, Reading
-from ..inference.posterior import FittedMixture
+from ..inference.posterior import Posterior
 from ..inference.storage import Arrays, from_arrays, to_arrays, under
+from ..results import Fit
 from ..sparse_rows import row_argmax
 
 FORMAT, VERSION = "comeplus", 1
@@ -29,16 +29,16 @@ DAMAGED = "not a saved fit, or a damaged one; save or copy it again"
 _CSR_PARTS = ("data", "indices", "indptr")
 
 
-def save(result: FittedGraph | FittedMixture, path: str | os.PathLike) -> None:
+def save(result: Fit | Posterior, path: str | os.PathLike) -> None:
     """Write one file that `load` reads back. A failure leaves an earlier file whole."""
-    posterior = result.posterior if isinstance(result, FittedGraph) else result
+    posterior = result.posterior if isinstance(result, Fit) else result
     description, arrays = to_arrays(posterior)
     description = {"format": FORMAT, "version": VERSION, "posterior": description}
     arrays = {f"posterior/{name}": array for name, array in arrays.items()}
-    if isinstance(result, FittedGraph):
+    if isinstance(result, Fit):
         description["fit"], more = _take_apart(result)
         arrays |= more
-    ids = result.nodes if isinstance(result, FittedGraph) else result.ids
+    ids = result.nodes if isinstance(result, Fit) else result.ids
     texts = {DESCRIPTION: description, NODES: None if ids is None else plain(ids)}
     with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         for name, value in texts.items():
@@ -48,7 +48,7 @@ def save(result: FittedGraph | FittedMixture, path: str | os.PathLike) -> None:
                 np.lib.format.write_array(member, array, allow_pickle=False)
 
 
-def restore(path: str | os.PathLike, model: Any) -> FittedGraph | FittedMixture:
+def restore(path: str | os.PathLike, model: Any) -> Fit | Posterior:
     """The inverse of `save`."""
     path = Path(path)
     description, nodes, arrays = _read(path)
@@ -91,7 +91,7 @@ def _hashable(node: Any) -> Hashable:
     return tuple(map(_hashable, node)) if type(node) is list else node
 
 
-def _take_apart(fit: FittedGraph) -> tuple[dict[str, Any], Arrays]:
+def _take_apart(fit: Fit) -> tuple[dict[str, Any], Arrays]:
     description = {
         "seed": fit.seed,
         "settings": asdict(fit.settings),
@@ -114,9 +114,7 @@ def _take_apart(fit: FittedGraph) -> tuple[dict[str, Any], Arrays]:
     return description, arrays
 
 
-def _put_together(
-    description: dict[str, Any], arrays: Arrays, nodes: Any, model: Any
-) -> FittedGraph:
+def _put_together(description: dict[str, Any], arrays: Arrays, nodes: Any, model: Any) -> Fit:
     saved = description["fit"]
 
     def matrix(name: str, width: int) -> csr_array:
@@ -134,9 +132,7 @@ def _put_together(
     ids = [nodes[row] for row in np.sort(lowest).tolist()]
     posterior = from_arrays(description["posterior"], under("posterior/", arrays), model, ids)
     settings, embeddings, axes = Settings(**saved["settings"]), arrays["embeddings"], arrays["axes"]
-    return FittedGraph(
-        graph, settings, saved["seed"], embeddings, axes, memberships, ladder, posterior
-    )
+    return Fit(graph, settings, saved["seed"], embeddings, axes, memberships, ladder, posterior)
 
 
 def _read(path: Path) -> tuple[dict[str, Any], list[Hashable] | None, Arrays]:

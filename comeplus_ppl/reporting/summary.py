@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Hashable
 from html import escape
 
-from ..communities.result import FittedGraph
+from ..results import Fit
 from .findings import counted, findings, headline
 from .results import Result
 from .tables import COVERAGE, communities_of
@@ -77,7 +77,7 @@ def _rows(result: Result, most: int) -> list[tuple[str, ...]]:
         "known label": [_printable(_shortened(name, 20)) for name in table.known_label[:most]],
         "most central": [_names(table.central_members[k]) for k in listed],
     }
-    if not isinstance(result, FittedGraph):
+    if not isinstance(result, Fit):
         del columns["conductance"]
     if not table.known_label:
         del columns["known label"]

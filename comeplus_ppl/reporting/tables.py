@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..communities.result import FittedGraph
-from ..inference.questions import size_bounds, size_intervals
+from ..inference.questions import size_intervals
 from ..inference.start import known_codes, known_labels
+from ..results import Fit
 from ..sparse_rows import each_entry, row_max, row_sums, with_data
 from .results import Result, clouds_of, once_for_each, posterior_of, ranks_within, squared_distances
 
@@ -23,8 +23,7 @@ class Communities(NamedTuple):
     Attributes:
         size: The nodes whose most probable community it is.
         expected_size: The sum of all nodes' probabilities p of belonging to it.
-        size_low, size_high: A 90% interval around that, from the variance Σ p (1 − p), or from
-            the draws of a mixture's sampler.
+        size_low, size_high: A 90% credible interval for the number of its members.
         confidence: Its members' mean probability.
         conductance: Its cut over the smaller side's volume. NaN without a graph.
         nearest: The community with the closest centre in the embedding, or −1 for a community
@@ -48,7 +47,7 @@ class Communities(NamedTuple):
 def columns_of(result: Result) -> dict[str, Any]:
     """The columns of `Communities` that apply to a result."""
     columns = communities_of(result)._asdict()
-    if not isinstance(result, FittedGraph):
+    if not isinstance(result, Fit):
         del columns["conductance"]
     if not columns["known_label"]:
         del columns["known_label"]
@@ -71,8 +70,8 @@ def communities_of(result: Result) -> Communities:
     sizes, shares = np.bincount(labels), memberships.data
     expected = np.bincount(memberships.indices, shares, count)
     confidence = np.bincount(labels, row_max(memberships)) / sizes
-    if isinstance(result, FittedGraph):
-        (low, high), conductance = size_bounds(memberships, COVERAGE), result.conductance
+    if isinstance(result, Fit):
+        (low, high), conductance = result.size_bounds(COVERAGE), result.conductance
     else:
         (low, high), conductance = size_intervals(result, COVERAGE), np.full(count, np.nan)
     nearest, central = _nearest(result, conductance != 0), _central_members(result)
@@ -85,7 +84,7 @@ def communities_of(result: Result) -> Communities:
 def centrality_ranks(result: Result) -> np.ndarray:
     """Each node's place in its community, 0 for the most central."""
     labels = result.labels
-    if isinstance(result, FittedGraph):
+    if isinstance(result, Fit):
         edges = result.graph.adjacency
         short = labels.astype(np.int32)
         inside = each_entry(short, edges) == short[edges.indices]

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from scipy.sparse import triu
 
-from ..communities.prediction import Prediction
-from ..communities.result import FittedGraph
 from ..files import replacing
+from ..prediction import Prediction
+from ..results import Fit
 from ..sparse_rows import row_max
 from .maps import colours_of, graph_map
 from .results import CHUNK, Result
@@ -80,13 +80,13 @@ def write_table(result: Result, path: Destination) -> None:
     _write(path, (",".join(map(str, row)) + "\n" for row in rows))
 
 
-def write_embeddings(result: FittedGraph | Prediction, path: Destination) -> None:
+def write_embeddings(result: Fit | Prediction, path: Destination) -> None:
     """Write the embeddings as .npy, with rows in the order of ``nodes``."""
     with replacing(path) as draft, draft.open("wb") as file:
         np.save(file, result.embeddings)
 
 
-def write_word2vec(result: FittedGraph | Prediction, path: Destination) -> None:
+def write_word2vec(result: Fit | Prediction, path: Destination) -> None:
     """Write the embeddings as text that gensim reads back exactly."""
     names, (count, dimensions) = names_for("word2vec text", result.nodes), result.embeddings.shape
     line = "%s" + " %.9g" * dimensions + "\n"
@@ -94,7 +94,7 @@ def write_word2vec(result: FittedGraph | Prediction, path: Destination) -> None:
     _write(path, [f"{count} {dimensions}\n"], (line % (name, *vector) for name, vector in rows))
 
 
-def write_graphml(fit: FittedGraph, path: Destination) -> None:
+def write_graphml(fit: Fit, path: Destination) -> None:
     """Write the graph with each node's community and probability."""
     names = _xml_names(fit)
     head = (
@@ -117,7 +117,7 @@ def write_graphml(fit: FittedGraph, path: Destination) -> None:
     _write(path, [head], nodes, edges, ["</graph>\n</graphml>\n"])
 
 
-def write_gexf(fit: FittedGraph, path: Destination) -> None:
+def write_gexf(fit: Fit, path: Destination) -> None:
     """As `write_graphml`, and with the report's colours and layout, which Gephi shows at once."""
     names, points = _xml_names(fit), 20 * graph_map(fit).points
     tints = ['r="{}" g="{}" b="{}"'.format(*bytes.fromhex(each[1:])) for each in colours_of(fit)]
@@ -144,13 +144,13 @@ def write_gexf(fit: FittedGraph, path: Destination) -> None:
     _write(path, [head], nodes, ["</nodes>\n<edges>\n"], edges, ["</edges>\n</graph>\n</gexf>\n"])
 
 
-def _xml_names(fit: FittedGraph) -> list[str]:
+def _xml_names(fit: Fit) -> list[str]:
     """Parsers would turn a bare tab or line break in an attribute into a space."""
     blanks = {ord(char): f"&#{ord(char)};" for char in "\t\n\r"}
     return [escape(name).translate(blanks) for name in names_for("XML", fit.nodes)]
 
 
-def _edges(fit: FittedGraph) -> Iterator[tuple[int, int, float]]:
+def _edges(fit: Fit) -> Iterator[tuple[int, int, float]]:
     upper = triu(fit.graph.adjacency)
     return zip(_each(upper.row), _each(upper.col), _each(upper.data), strict=True)
 

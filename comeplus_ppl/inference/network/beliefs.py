@@ -37,7 +37,14 @@ class Beliefs(NamedTuple):
 
 
 @kernel
-def name(lengths: np.ndarray, names: np.ndarray, shares: np.ndarray, node: int, community: int, share: float) -> None:
+def name(
+    lengths: np.ndarray,
+    names: np.ndarray,
+    shares: np.ndarray,
+    node: int,
+    community: int,
+    share: float,
+) -> None:
     """Add a community to a node's list. If that is full, it replaces the least, or is left out."""
     place = lengths[node]
     if place < names.shape[1]:

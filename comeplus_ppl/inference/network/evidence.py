@@ -11,9 +11,10 @@ import numpy as np
 from scipy import sparse
 
 from ...model.blocks import Components
-from ...model.conjugacy import has_exact_updates
+from ...model.cells import renumber
+from ...model.conjugacy import has_exact_updates, sites_of
 from ...model.edges import EdgeWeights
-from ...model.factors import Factors
+from ...model.factors import Factors, gathered
 from ...model.model import Model
 from ...model.observations import KnownLabels
 from ...model.pairs import Counts
@@ -24,6 +25,7 @@ from ..precision import in_float64
 from ..start import known_codes, known_labels, reserved
 from ..updates import ROUNDS
 from .links import KINDS, Links, Terms, tabulate
+from .regions import observed_rows, regions_of
 from .updates import Blocks, Update, global_step
 
 INDEPENDENT = (PlantedPartition, EdgeWeights)
@@ -100,6 +102,30 @@ class Evidence:
         """Σ log θ_i θ_j over the edges, less the hints, which are costs of going elsewhere."""
         return self._constant - self.links.hint_strengths.sum()
 
+    @cached_property
+    def regions(self) -> np.ndarray:
+        """Each node's connected component. Those that hold observations count as one."""
+        return regions_of(self.adjacency, observed_rows(self.model, self.n_nodes))
+
+    def arranged(self, labels: np.ndarray, by_region: bool = True) -> np.ndarray:
+        """Labels in the model's order: each known label's community, and then the largest first.
+
+        Nothing ties two `regions`, so a community that spans several is divided among them.
+        """
+        if by_region and self.regions.any():
+            labels = labels * (self.regions.max() + 1) + self.regions
+        labels, known = renumber(labels), self.known >= 0
+        order = np.argsort(-np.bincount(labels, minlength=self.reserved), kind="stable")
+        if not self.reserved:
+            return np.argsort(order)[labels]
+        from scipy.optimize import linear_sum_assignment
+
+        entries = np.ones(known.sum()), (self.known[known], labels[known])
+        overlap = sparse.coo_array(entries, (self.reserved, len(order))).toarray()
+        matched = linear_sum_assignment(overlap, maximize=True)[1]
+        labels = np.argsort(np.r_[matched, order[~np.isin(order, matched)]])[labels]
+        return renumber(np.where(known, self.known, labels))
+
     def truncation(self, count: int) -> int:
         """The rows of the factors for ``count`` communities. Few sizes mean few compilations."""
         return self.model.size or (64 if count <= 64 else 4 ** max(5, ceil(log(count, 4))))
@@ -117,7 +143,7 @@ class Evidence:
     def update(self, table: np.ndarray, q: Factors | None = None) -> Update:
         """The exact update for a table: one pass from q, or else passes from the prior."""
         size = self.truncation(len(table))
-        rounds = ROUNDS if q is None and self._is_coupled else 1
+        rounds = ROUNDS if q is None and self.is_coupled else 1
         given = q or self._blank(size), _padded(table, size), rounds, q is None, False
         q, *rest = global_step(self.blocks, *given)
         terms, own, bound, orders, birth = map(np.asarray, rest)
@@ -127,10 +153,26 @@ class Evidence:
     @in_float64
     def own_bounds(self, rows: np.ndarray, q: Factors, count: int) -> np.ndarray:
         """`Update.own` for any rows of a table, under the shared sites of ``count`` communities."""
-        size, options = self.truncation(count), (ROUNDS if self._is_coupled else 1, True, True)
+        size, options = self.truncation(count), (ROUNDS if self.is_coupled else 1, True, True)
         parts = (_padded(rows[part], size) for part, _ in spans(len(rows), size))
         found = [global_step(self.blocks, q, part, *options).own for part in parts]
         return np.concatenate([np.zeros(0), *found])[: len(rows)]
+
+    @in_float64
+    def terms_under(self, edge_factors: Factors, labels: np.ndarray) -> Terms:
+        """The terms under a fit's own factors for the edges, and all others fitted to labels."""
+        table = self.table(labels)
+        q, size = self.update(table).q, self.truncation(len(table))
+        own = {site: f for site, f in edge_factors.items() if type(f) is type(q.get(site))}
+        q = q | gathered(own, np.minimum(np.arange(size), len(table) - 1), self.model.shared)
+        packed = global_step(self.blocks, q, _padded(table, size), 0, False, False).terms
+        return Terms.unpack(np.asarray(packed)[:, : len(table)], self.classes)
+
+    def edge_factors(self, q: Factors) -> Factors:
+        """Those of the factors that belong to the model's edge blocks."""
+        return jax.device_get(
+            {s: q[s] for block in self.model.edge_blocks for s in sites_of(block)}
+        )
 
     def terms(self, update: Update) -> Terms:
         return Terms.unpack(update.terms, self.classes)
@@ -141,7 +183,7 @@ class Evidence:
         return self.update(self.table(np.zeros(self.n_nodes, int))).bound + self._constant
 
     @cached_property
-    def _is_coupled(self) -> bool:
+    def is_coupled(self) -> bool:
         """Whether one site's update may read another's factor, so that one pass is not enough."""
         blocks = (block for block in self.blocks.all if not isinstance(block, INDEPENDENT))
         return any(len(jax.eval_shape(partial(block.factors, 2))) > 1 for block in blocks)

@@ -104,9 +104,11 @@ def own_terms(links: Links, terms: Terms, node: int, out: np.ndarray) -> None:
 
 @kernel
 def tabulate(links: Links, labels: np.ndarray, classes: int, table: np.ndarray) -> None:
-    """Add hard labels to a table."""
+    """Add hard labels to a table. A negative label is left out."""
     for node in range(len(labels)):
         k, propensity = labels[node], links.propensities[node]
+        if k < 0:
+            continue
         table[k, SIZE] += 1
         table[k, VOLUME] += propensity
         table[k, SQUARES] += propensity**2

@@ -50,7 +50,7 @@ class Between(NamedTuple):
         """Each community's `PARTNERS`."""
         if len(volumes) <= ALL_PAIRS:
             return self
-        ties = self.kinds.sum(1) / np.sqrt(volumes[self.first] * volumes[self.second])
+        ties = self.kinds.sum(1) / np.sqrt(volumes[self.first] * volumes[self.second] + 1e-12)
         ends = np.r_[self.first, self.second]
         order = np.lexsort((-np.tile(ties, 2), ends))
         ranks = np.arange(len(ends)) - np.searchsorted(ends[order], ends[order])
@@ -71,10 +71,12 @@ def merged(evidence: Evidence, labels: np.ndarray, cautious: bool) -> np.ndarray
     that between all communities. Any other takes the best pair alone.
     """
     table, between = evidence.table(labels), Between.of(evidence, labels)
-    groups = np.arange(len(table))
+    groups, regions = np.arange(len(table)), np.zeros(len(table), int)
+    regions[labels] = evidence.regions
     while True:
         pairs = between.closest(table[:, VOLUME])
-        pairs = pairs.select(pairs.second >= evidence.reserved)
+        may_join = regions[pairs.first] == regions[pairs.second]
+        pairs = pairs.select(may_join & (pairs.second >= evidence.reserved))
         if cautious:
             pairs = pairs.select(_are_linked(evidence, table, pairs))
         gains = _gains(evidence, table, pairs)
@@ -86,6 +88,7 @@ def merged(evidence: Evidence, labels: np.ndarray, cautious: bool) -> np.ndarray
         target[pairs.second], table[pairs.first] = pairs.first, pairs.unions(table)
         target, table = renumber(target), np.delete(table, pairs.second, axis=0)
         groups, between = target[groups], between.merged(target)
+        regions = np.delete(regions, pairs.second)
         if not cautious:
             return groups[labels]
 

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ...model.cells import renumber
 from ...sparse_rows import row_argmax
 from .evidence import Evidence, State
 from .merging import merged
@@ -53,14 +52,18 @@ Settle = Callable[[Evidence, np.ndarray], Mode]
 
 @dataclass(frozen=True)
 class Search:
-    """Attributes:
-    views: Points for each node, in which communities may show: the embedding, and any features.
+    """A search by one method.
+
+    Attributes:
+        views: Points for each node, in which communities may show.
+        largest: The most communities in a first proposal, if that has a limit.
     """
 
     evidence: Evidence
     run: Settle
     views: list[np.ndarray]
     rng: np.random.Generator
+    largest: int | None = None
 
     def best(self, start: np.ndarray | None = None) -> Mode:
         """The best mode that is found. One community competes too."""
@@ -72,12 +75,12 @@ class Search:
         while True:
             found = next((mode for mode in self.moves(best) if mode.score > best.score), best)
             if found.score - best.score <= WORTHWHILE * (best.score - self.evidence.undivided):
-                return self.compact(found) if found is not best or True else best
+                return self.compact(found)
             best = found
 
     def by_scale(self, tree: Tree, best: Mode) -> Mode:
         """Ever coarser proposals, until they pass the best."""
-        count = tree.size
+        count = min(tree.size, self.largest or tree.size)
         while count > best.count:
             best = _better(best, self.merging(self.settle(tree.cut(count))))
             count = max(count // COARSER, 2 * (count > 2))
@@ -85,7 +88,7 @@ class Search:
 
     def moves(self, mode: Mode) -> Iterator[Mode]:
         """Halve every community and merge back; or merge the best pair."""
-        labels = self.arranged(mode.labels)
+        labels = self.evidence.arranged(mode.labels)
         for points in self.views if mode.count > 1 else ():
             yield self.merging(self.settle(2 * labels + halves(points, labels, self.rng)))
         if mode.count > max(2, self.evidence.reserved):
@@ -94,7 +97,7 @@ class Search:
     def merging(self, mode: Mode) -> Mode:
         """Make the merges that pay, for as long as the bound confirms them."""
         while True:
-            labels = merged(self.evidence, self.arranged(mode.labels), cautious=True)
+            labels = merged(self.evidence, self.evidence.arranged(mode.labels), cautious=True)
             if labels.max() + 1 == mode.memberships.shape[1]:
                 return mode
             found = self.settle(labels)
@@ -105,30 +108,13 @@ class Search:
     def compact(self, mode: Mode) -> Mode:
         """Without the communities that no node prefers."""
         while mode.count < mode.memberships.shape[1]:
-            mode = self.settle(mode.labels)
+            width, mode = mode.memberships.shape[1], self.settle(mode.labels)
+            if mode.memberships.shape[1] >= width:
+                break
         return mode
 
     def settle(self, labels: np.ndarray) -> Mode:
-        return self.run(self.evidence, self.arranged(labels))
-
-    def arranged(self, labels: np.ndarray) -> np.ndarray:
-        return arranged(self.evidence, labels)
-
-
-def arranged(evidence: Evidence, labels: np.ndarray) -> np.ndarray:
-    """Labels in the model's order: each known label's community, and then the largest first."""
-    labels, reserved = renumber(labels), evidence.reserved
-    order = np.argsort(-np.bincount(labels, minlength=reserved), kind="stable")
-    if not reserved:
-        return np.argsort(order)[labels]
-    from scipy.optimize import linear_sum_assignment
-
-    known = evidence.known >= 0
-    entries = np.ones(known.sum()), (evidence.known[known], labels[known])
-    overlap = sparse.coo_array(entries, (reserved, len(order))).toarray()
-    matched = linear_sum_assignment(overlap, maximize=True)[1]
-    labels = np.argsort(np.r_[matched, order[~np.isin(order, matched)]])[labels]
-    return renumber(np.where(known, evidence.known, labels))
+        return self.run(self.evidence, self.evidence.arranged(labels))
 
 
 def _better(first: Mode, second: Mode) -> Mode:

@@ -57,11 +57,15 @@ class Blocks(NamedTuple):
         exposures = jnp.maximum(table[:, VOLUME] ** 2 - table[:, SQUARES], 0) / 2
         return Counts(table[:, KINDS : KINDS + len(self.everywhere.kinds)], exposures)
 
+    def weight_couplings(self, q: Factors) -> Any:
+        """E log p(class of weight) inside communities and between them."""
+        return self.edge_weights.couplings(q) if self.edge_weights else jnp.zeros((2, 1))
+
     def potentials(self, q: Factors, truncation: int) -> tuple[Array, Array, Array]:
         """Couplings (classes, K) and fields (K,) beyond those between communities, and the
         expected log likelihood of the graph if every pair lay between."""
         inside, between = self.edges.potentials(q)
-        heavy, light = self.edge_weights.couplings(q) if self.edge_weights else jnp.zeros((2, 1))
+        heavy, light = self.weight_couplings(q)
         ones, (kinds, exposure) = jnp.ones(truncation), self.everywhere
         couplings = (inside.coupling - between.coupling) * ones + (heavy - light)[:, None]
         apart = kinds @ (between.coupling + light) - exposure * between.field

@@ -1,8 +1,11 @@
-"""The settings of embedding training."""
+"""The settings of a graph fit."""
 
 from dataclasses import dataclass
 from math import inf
 from numbers import Integral, Real
+from typing import Any, Self
+
+from ..inference.limits import require_whole
 
 # The least and greatest value of each setting.
 LIMITS = {
@@ -20,7 +23,7 @@ LIMITS = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Schedule:
+class Settings:
     """How the loss O1 + α·O2 + O3 is trained: DeepWalk first, then rounds of all three terms.
 
     Attributes:
@@ -34,6 +37,9 @@ class Schedule:
         alpha: α, the weight of O2 in each round. At 0 only DeepWalk trains O2.
         beta: β, the share of a full step on O3 that each round takes.
         smoothing: Lazy random-walk steps that average each embedding with its neighbours'.
+        truncation: If given, a mixture with this many components decides the communities on the
+            raw embeddings, as in the paper, and the model has no edge block.
+        rho: ρ, the stick-breaking concentration of the default model.
     """
 
     dimensions: int = 128
@@ -46,12 +52,32 @@ class Schedule:
     alpha: float = 0.0
     beta: float = 0.5
     smoothing: int = 8
+    truncation: int | None = None
+    rho: float = 1.0
+
+    @classmethod
+    def paper(cls, **changes: Any) -> Self:
+        """The schedule and settings of Cavallari et al. (2019), with any ``changes``."""
+        published: dict[str, Any] = {
+            "num_walks": 10,
+            "walk_length": 80,
+            "negatives": 5,
+            "step_size": 0.025,
+            "alpha": 0.1,
+            "beta": 1.0,
+            "smoothing": 0,
+            "truncation": 20,
+            "rho": 0.1,
+        }
+        return cls(**published | changes)
 
     @property
     def largest_step(self) -> float:
         return self.step_size or inf
 
     def __post_init__(self) -> None:
+        if self.truncation is not None:
+            require_whole(truncation=self.truncation)
         for name, (least, greatest) in LIMITS.items():
             value, whole = getattr(self, name), isinstance(least, int)
             if name == "step_size" and value is None:

@@ -10,10 +10,10 @@ from typing import Any
 import jax
 import numpy as np
 
-from ..embedding.placement import on_all
-from ..embedding.skipgram import Table
-from ..embedding.training import Trainer
 from ..files import replacing
+from .placement import on_all
+from .skipgram import Table
+from .training import Trainer
 
 INTERVAL = 30.0
 """Seconds of training between writes."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from ..sparse_rows import row_argmax, row_max
+from .sparse_rows import row_argmax, row_max
 
 
 class Assignment:

@@ -1,24 +1,24 @@
 """New nodes, placed by their edges while the fitted nodes stay as they are."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
 from scipy.sparse.csgraph import connected_components
+from scipy.special import softmax
 
-from ..embedding.smoothing import random_walk_matrix, rescale
-from ..graphs.graph import Graph
-from ..graphs.reading import read_new_edges
-from ..graphs.scores import Quotient
-from ..model.cells import renumber
-from ..sparse_rows import each_entry, row_argmax, row_sums, with_data
 from .assignment import Assignment
-from .edges import collector, worth
-from .memberships import completed, runners_up
-from .planted import Rates
-from .propagation import edge_gains, node_beliefs
+from .embedding.smoothing import random_walk_matrix, rescale
+from .graphs.graph import Graph
+from .graphs.reading import read_new_edges
+from .inference.data import spans
+from .inference.posterior import Posterior
+from .model.cells import renumber
+from .sparse_rows import each_entry, normalised, row_argmax, thinned, with_data
+
+NEGLIGIBLE = 1e-4
 
 SETTLING_ROUNDS = 3
 
@@ -40,16 +40,17 @@ def predict(
     graph: Graph,
     embeddings: np.ndarray,
     memberships: csr_array,
-    n_anchors: int,
+    posterior: Posterior,
     edges: Any,
     **options: Any,
 ) -> Prediction:
-    """Spread embeddings and beliefs from the first ``n_anchors`` communities along the new edges.
+    """Spread embeddings and beliefs from the posterior's communities along the new edges.
 
     The other communities are small components. One that new edges tie to the rest of the graph
     would not be a community in a new fit, so its nodes only pass the beliefs on.
     """
     extension, n_old = read_new_edges(edges, graph.nodes, **options), graph.n_nodes
+    n_anchors = posterior.n_communities
     n_new, labels = extension.n_nodes - n_old, row_argmax(memberships)
     if n_new == 0:
         raise ValueError("these edges name no new node; to add edges among old nodes, fit again")
@@ -62,13 +63,11 @@ def predict(
     fixed = np.setdiff1d(links.indices, free)
     links = links[:, np.concatenate([fixed, free])]
 
-    weights = graph.adjacency.data
-    between, sizes = Quotient.of(with_data(graph.adjacency, worth(weights, weights)), labels)
-    quotient = Quotient(between[:n_anchors, :n_anchors], sizes[:n_anchors])
-    counts = worth(links.data, weights)
-    counts /= each_entry(np.minimum(row_sums(with_data(links, counts)), 1), links)
+    if posterior.adjacency is None:  # the mixture decided alone, but new nodes have only edges
+        covered = labels < n_anchors
+        posterior = replace(posterior, adjacency=graph.adjacency[covered][:, covered])
     anchors = embeddings[fixed], memberships[fixed, :n_anchors]
-    vectors, beliefs = _spread(links, counts, quotient, *anchors)
+    vectors, beliefs = _spread(links, _Placing.of(posterior, links), *anchors)
 
     # A group out of the anchors' reach joins the largest small component in it, or stands alone.
     apart = np.flatnonzero(np.diff(beliefs.indptr)[:n_new] == 0)
@@ -86,30 +85,63 @@ def predict(
     return Prediction(extension.nodes[n_old:], rescale(vectors[:n_new], length), beliefs)
 
 
+class _Placing(NamedTuple):
+    """The fitted model, as it bears on some free nodes.
+
+    Attributes:
+        gains: (classes, communities) the odds that an edge gives a community of its far end, less 1.
+        kinds: (entries,) the class of each of the free nodes' edges.
+        log_weights, costs: (communities,) what a node gains, and pays for each unit of propensity.
+        propensities: (free nodes,).
+    """
+
+    gains: np.ndarray
+    kinds: np.ndarray
+    log_weights: np.ndarray
+    costs: np.ndarray
+    propensities: np.ndarray
+
+    @classmethod
+    def of(cls, posterior: Posterior, links: csr_array) -> "_Placing":
+        evidence, order = posterior.evidence, posterior.components
+        terms = evidence.terms_under(posterior.inference.edge_factors, order[posterior.labels])
+        volumes = evidence.links.propensities @ posterior.sparse_memberships
+        degrees = np.r_[np.diff(evidence.adjacency.indptr), np.diff(links.indptr)].astype(float)
+        propensities = evidence.blocks.edges.propensities(degrees)
+        old, new = np.split(propensities, [evidence.n_nodes])
+        new = new * evidence.links.propensities.sum() / old.sum()  # on the fitted scale
+        gains, kinds = np.expm1(terms.couplings[:, order]), evidence.model.kinds(links.data)
+        return cls(gains, kinds, terms.log_weights[order], terms.fields[order] * volumes, new)
+
+    def beliefs(self, links: csr_array, neighbours: csr_array) -> csr_array:
+        """Each free node's memberships given its neighbours', or an empty row if none has any."""
+        heard = neighbours[links.indices]
+        odds = self.gains[each_entry(self.kinds, heard), heard.indices] * heard.data
+        owners = csr_array((np.ones(links.nnz), np.arange(links.nnz), links.indptr))
+        votes = owners @ with_data(heard, np.log1p(odds))
+        is_reached, parts = owners @ np.diff(heard.indptr) > 0, []
+        for rows, _ in spans(links.shape[0], 1024):
+            logits = votes[rows].toarray() - self.propensities[rows, None] * self.costs
+            shares = softmax(logits + self.log_weights, 1) * is_reached[rows, None]
+            parts.append(thinned(csr_array(shares), NEGLIGIBLE * min(1, 100 / len(self.costs))))
+        return normalised(vstack(parts, "csr"))
+
+
 def _spread(
-    links: csr_array,
-    counts: np.ndarray,
-    quotient: Quotient,
-    embeddings: np.ndarray,
-    beliefs: csr_array,
+    links: csr_array, placing: _Placing, embeddings: np.ndarray, beliefs: csr_array
 ) -> tuple[np.ndarray, csr_array]:
     """Average vectors and pass beliefs until they reach no further node, and a little longer.
 
     The columns of ``links`` are the fixed nodes, whose embeddings and beliefs are given, and then
     the free nodes, which are its rows. A free node out of reach has an empty row of beliefs.
     """
-    n_free, collect, walk = links.shape[0], collector(links), random_walk_matrix(links)
-    rates, alternatives = Rates.of(quotient), runners_up(quotient)
+    n_free, walk = links.shape[0], random_walk_matrix(links)
     vectors = np.zeros((n_free, embeddings.shape[1]), np.float32)
     found, n_reached = csr_array((n_free, beliefs.shape[1])), 0
     rounds_left = SETTLING_ROUNDS if len(embeddings) else 0
     while rounds_left:
-        messages = vstack([beliefs, found], "csr")
-        gains = edge_gains(messages[links.indices], counts, rates)
-        votes = collect @ with_data(gains, np.log1p(gains.data))
-        reached = np.flatnonzero(np.diff(votes.indptr))
-        named, _ = node_beliefs(votes[reached], (collect @ counts)[reached], rates)
-        found = _rows_at(completed(named, alternatives), reached, n_free)
+        found = placing.beliefs(links, vstack([beliefs, found], "csr"))
+        reached = np.flatnonzero(np.diff(found.indptr))
         vectors = walk @ np.vstack([embeddings, vectors])
         rounds_left, n_reached = rounds_left - (len(reached) == n_reached), len(reached)
     return vectors, found
@@ -119,9 +151,3 @@ def _sum_by(groups: np.ndarray, rows: np.ndarray, n_groups: int) -> np.ndarray:
     sums = np.zeros((n_groups, rows.shape[1]), rows.dtype)
     np.add.at(sums, groups, rows)
     return sums
-
-
-def _rows_at(matrix: csr_array, rows: np.ndarray, n_rows: int) -> csr_array:
-    """Place the matrix's rows among empty ones."""
-    entries = matrix.tocoo()
-    return csr_array((entries.data, (rows[entries.row], entries.col)), (n_rows, matrix.shape[1]))

@@ -1,1 +1,0 @@
-"""From a graph to its communities: the closed loop, the ladder and the choice of K."""

@@ -1,0 +1,300 @@
+"""From an embedding to the posterior of a graph's communities, and their hierarchy."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from ..graphs.components import Components
+from ..graphs.graph import Graph
+from ..graphs.hierarchy import Ladder
+from ..graphs.scores import Quotient
+from ..inference.cavi import CAVI
+from ..inference.driver import default_method, infer, require_method, require_suitable
+from ..inference.limits import Unsuitable
+from ..inference.method import Inference, Method
+from ..inference.network.description import described, restricted
+from ..inference.network.proposals import reassign
+from ..inference.network.regions import observed_rows
+from ..inference.network.seeding import seeded
+from ..inference.posterior import Posterior
+from ..inference.propagation import BeliefPropagation
+from ..inference.start import reserved
+from ..model.cells import renumber
+from ..model.conjugacy import is_conjugate, require_conjugate
+from ..model.factors import gathered
+from ..model.model import Model
+from ..model.observations import KnownLabels
+from ..model.program import graph_model
+from ..model.weights import StickBreaking
+from ..sparse_rows import row_argmax
+from .settings import Settings
+from .smoothing import rescale
+
+AXES = 32
+"""The principal axes of the embedding in which communities are proposed and described."""
+
+
+class Detection(NamedTuple):
+    """The modelled nodes' labels, as a method inferred them, and the hierarchy of all nodes."""
+
+    inference: Inference
+    ladder: Ladder
+
+
+@dataclass(frozen=True, eq=False)
+class Detector:
+    """A model of one graph, and how to infer it. The model's observations follow the nodes.
+
+    Attributes:
+        method: None takes the default.
+        count: The number of communities, if that is asked for.
+        largest: The most communities to start with, if that has a limit.
+    """
+
+    graph: Graph
+    model: Any
+    method: Method | None
+    count: int | None
+    settings: Settings
+    seed: int
+    progress: bool
+    largest: int | None = None
+
+    @cached_property
+    def components(self) -> Components:
+        return Components.of(self.graph.adjacency, observed_rows(self.model, self.graph.n_nodes))
+
+    @property
+    def n_axes(self) -> int:
+        """The dimensions that the mixture sees: all of them, if it decides the communities."""
+        settings = self.settings
+        return settings.dimensions if settings.truncation else min(settings.dimensions, AXES)
+
+    @cached_property
+    def wanted(self) -> int | None:
+        """The number of communities that the user or a finite model asks for, if it can be had."""
+        count, fixed, known = self.count, self.model.size, reserved(self.model)
+        if fixed and count not in (None, fixed):
+            raise ValueError(f"{count} communities were asked for, but the model has {fixed}")
+        if known:
+            if (count or fixed) not in (None, known):
+                raise ValueError(
+                    f"{count or fixed} communities were asked for beside {known} known "
+                    "labels; ask for one for each label, or leave their number to be inferred"
+                )
+            return (count or fixed) and self.components.count  # which the labels then divide
+        count = fixed + self.components.n_small if fixed else count
+        if count is not None:
+            self.components.check_count(count)
+        return count
+
+    @cached_property
+    def uses_edges(self) -> bool:
+        """Whether the edges have a say. In the paper's variant the mixture decides alone."""
+        return self.settings.truncation is None or self.wanted is not None
+
+    @cached_property
+    def _adjacency(self) -> csr_array:
+        return _among(self.graph.adjacency, self.components.modelled)
+
+    @cached_property
+    def _model(self) -> Any:
+        """The model of the modelled nodes' labels."""
+        model = restricted(self.model, self.components.modelled)
+        return graph_model(model, self._adjacency) if self.uses_edges else model
+
+    @cached_property
+    def chosen(self) -> Method:
+        """The method that the result is named for."""
+        if self.method is not None:
+            return self.method
+        if not self.uses_edges:
+            method = default_method(self.model)
+            return CAVI(moves=False) if isinstance(method, CAVI) else method
+        deciding = self._model.deciding
+        return BeliefPropagation() if is_conjugate(deciding) else default_method(deciding)
+
+    @cached_property
+    def _labeller(self) -> Any:
+        """NUTS cannot sum out labels that edges couple, so it is given the default's."""
+        has_own = hasattr(self.chosen, "run_on_graph") or not self.uses_edges
+        return self.chosen if has_own else replace(self, method=None).chosen
+
+    def check(self) -> None:
+        """Make now, before any training, every refusal that can be foreseen."""
+        method, n_nodes, _ = self.chosen, int(self.components.modelled.sum()), self.wanted
+        require_method(method)
+        name, sample = type(method).__name__, np.random.default_rng(0).random((100, self.n_axes))
+        if self.settings.truncation and getattr(self.model, "edge_blocks", ()) and not self.count:
+            raise ValueError(
+                "with a truncation the mixture decides alone; leave out the edge block"
+            )
+        if self.uses_edges and method is self._labeller:
+            if getattr(method, "needs_exact_updates", False):
+                require_conjugate(self._model.deciding, (), 2, name)
+            if hasattr(method, "lengths_on_graph"):
+                method.lengths_on_graph(n_nodes, self._adjacency.nnz // 2)
+        elif self.uses_edges and getattr(method, "needs_exact_updates", False):
+            raise Unsuitable(f"{name} is for vectors; on a graph, use cp.BeliefPropagation()")
+        else:
+            require_suitable(method, self.model, sample, (n_nodes, self.n_axes), 2)
+
+    def detect(
+        self, points: np.ndarray, ladder: Ladder | None = None, start: np.ndarray | None = None
+    ) -> Detection:
+        """Infer the finest partition, unless its ``ladder`` is given, and then the level's.
+
+        Args:
+            points: Every node's embedding, as the mixture sees it.
+            start: Labels for every node, from which to seek the finest partition or, if the
+                ladder is given, the level's.
+        """
+        if ladder is None:
+            groups = self._finest(points, start)
+            finest = row_argmax(self.components.assemble(groups.responsibilities))
+            ladder = Ladder.build(
+                self.graph.adjacency, self.components, _directions(points), finest
+            )
+            is_finest = ladder.default == ladder.n_finest and not reserved(self.model)
+            if not self.uses_edges or (is_finest and self.wanted is None):
+                return Detection(groups, ladder)
+            start = None
+        return Detection(self._at_level(points, ladder, start), ladder)
+
+    def _problem(self, model: Model, points: np.ndarray) -> Any:
+        from ..inference.network.evidence import Evidence
+        from ..inference.network.problem import GraphProblem
+
+        vectors = points[self.components.modelled]
+        if model.edges and model.edges.embedding_weight:
+            model = model.replace(components=model.components.scaled_to(vectors))
+        evidence, given = Evidence(model, self._adjacency, vectors), (self.seed, self.progress)
+        return GraphProblem(evidence, _directions(vectors), *given, largest=self.largest)
+
+    def _finest(self, points: np.ndarray, start: np.ndarray | None) -> Inference:
+        """The posterior with K free, before any known labels."""
+        modelled, method, model = self.components.modelled, self._labeller, self._model
+        start = start if start is None else renumber(start[modelled])
+        if not self.uses_edges:
+            truncation = self.largest or self.settings.truncation or 0
+            found = infer(
+                points[modelled], method, model, truncation, self.seed, start, self.progress
+            )
+            return replace(found.inference, q={}, samples={}, sample_stats={})
+        others = (block for block in model.observations if not isinstance(block, KnownLabels))
+        weights = StickBreaking(self.settings.rho) if model.size else model.weights
+        model = model.replace(weights=weights, observations=tuple(others))
+        if self.wanted is not None:  # only the hierarchy is needed of it
+            method = replace(self, method=None).chosen
+        return method.run_on_graph(replace(self._problem(model, points), start=start))
+
+    def _at_level(self, points: np.ndarray, ladder: Ladder, start: np.ndarray | None) -> Inference:
+        """The posterior given the level's K. Known labels at the finest level leave K free."""
+        problem, count = self._problem(self._model, points), self.wanted or ladder.default
+        evidence, modelled = problem.evidence, self.components.modelled
+        free = start is None and self.wanted is None and count == ladder.n_finest
+        if start is None:
+            rng = np.random.default_rng([self.seed, 3])
+            rung = renumber(
+                ladder.labels(count, self.components, _directions(points), rng)[modelled]
+            )
+            moved = rung if count == ladder.n_finest else reassign(problem.points, rung, 10)
+            start = moved if evidence.arranged(moved).max() == rung.max() else rung
+            if evidence.reserved:
+                start = seeded(problem.points, start, evidence.known)
+        else:
+            start = start[modelled]
+        problem = problem.at(evidence.arranged(start), free)
+        if self.wanted is None:
+            return self._labeller.run_on_graph(problem)
+        return _held(problem, self._labeller)
+
+    def describe(
+        self, points: np.ndarray, found: Inference, quickly: bool = False
+    ) -> tuple[Posterior, np.ndarray]:
+        """The mixture over the embedding, for the labels that were found, and the nodes it covers.
+
+        It leaves out the small components that are numbered last.
+
+        Args:
+            quickly: Do not run a sampler, even if one was chosen.
+        """
+        memberships = self.components.assemble(found.responsibilities)
+        labels = row_argmax(memberships)
+        count = int(labels[self.components.modelled].max()) + 1
+        covered = labels < count
+        model = restricted(self.model, covered)
+        if isinstance(model, Model) and self.uses_edges:
+            model = model.replace(edges=self._model.edges, edge_weights=self._model.edge_weights)
+        method = self.chosen if self.uses_edges and not quickly else CAVI()
+        given = memberships[covered][:, :count], model, method, self.seed, self.progress
+        return described(points[covered], *given), covered
+
+    def posterior(self, points: np.ndarray, found: Inference) -> tuple[Posterior, np.ndarray]:
+        """The same with all that the method found, in the posterior's numbering."""
+        from ..inference.network.partitions import aligned
+
+        (posterior, covered), components = self.describe(points, found), self.components
+
+        def carried(partitions: np.ndarray | None) -> np.ndarray | None:
+            if partitions is None:
+                return None
+            return aligned(components.extended(partitions)[..., covered], posterior.labels)
+
+        source = np.zeros(posterior.truncation, int)
+        places = posterior.components[posterior.labels[components.modelled[covered]]]
+        source[places] = row_argmax(found.responsibilities)
+        own = posterior.inference
+        trace = found if self.chosen is self._labeller else own
+        inference = replace(
+            own,
+            converged=own.converged and found.converged,
+            elbo=trace.elbo,
+            times=trace.times,
+            sample_stats=trace.sample_stats,
+            edge_factors=gathered(found.edge_factors, source, getattr(self._model, "shared", ())),
+            log_evidence=found.log_evidence,
+            partitions=carried(found.partitions),
+            modes=carried(found.modes),
+        )
+        whole = replace(
+            posterior,
+            method=type(self.chosen).__name__,
+            inference=inference,
+            ids=[self.graph.nodes[row] for row in np.flatnonzero(covered).tolist()],
+            adjacency=_among(self.graph.adjacency, covered) if self.uses_edges else None,
+        )
+        return whole, covered
+
+
+def _held(problem: Any, method: Any) -> Inference:
+    """A method's answer with every community of the start, though the edges may not support all.
+
+    The members of one that would dissolve get a growing bonus for staying, until it stays.
+    """
+    evidence, start = problem.evidence, problem.start
+    bonus, before = np.zeros(start.max() + 1), Quotient.of(evidence.adjacency, start).modularity()
+    for runner in dict.fromkeys([BeliefPropagation(), method]):
+        for _ in range(20):
+            hinted = evidence.hinted(np.where(bonus[start] > 0, start, -1), bonus[start])
+            found = runner.run_on_graph(replace(problem, evidence=hinted))
+            labels = row_argmax(found.responsibilities)
+            after = Quotient.of(evidence.adjacency, labels).modularity()
+            lost = np.bincount(labels, minlength=len(bonus)) == 0
+            lost |= before > 0 and after < before / 4 - 1e-3
+            if not lost.any():
+                break
+            bonus[lost] = 2 * bonus[lost] + 0.5
+    return replace(found, log_evidence=np.nan) if bonus.any() else found
+
+
+def _directions(points: np.ndarray) -> np.ndarray:
+    """A node's direction tells its community; its length only tells how typical it is."""
+    return rescale(points.copy(), 1.0)
+
+
+def _among(adjacency: csr_array, nodes: np.ndarray) -> csr_array:
+    return adjacency if nodes.all() else adjacency[nodes][:, nodes]

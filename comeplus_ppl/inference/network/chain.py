@@ -1,0 +1,163 @@
+"""A Markov chain over partitions: sweeps of the labels, merges and splits, and draws of the sites.
+
+The occupied communities are kept on the first sticks. Given a partition they may stand in any
+order, if each stick's update counts one member fewer (Pitman 1995), so the chain never has to
+explore their order.
+"""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from ...model.blocks import Block
+from ...model.factors import Beta, Factors, draw_points, gathered
+from ..precision import in_float64
+from .evidence import Evidence
+from .label_sweeps import sweep_labels
+from .links import SIZE, Terms
+from .merge_split import Moves, propose
+from .updates import Blocks, sticks_of
+
+MOVES = 8
+"""Merges and splits that are offered in one transition."""
+
+SPARE = 16
+"""Empty communities that a chain starts with, beyond twice those in use."""
+
+VISITS = 8000
+"""A transition takes enough sweeps to visit about this many ends of edges, and at least one."""
+
+
+class Drawn(NamedTuple):
+    """The outcome of `draw_sites`.
+
+    Attributes:
+        points: Each site's value.
+        accepted: Whether each move was made.
+        order: The community that was moved to each place.
+        terms: `Terms`, packed.
+        between: For `propose`.
+        log_likelihood: Of the data, given the partition and the values.
+    """
+
+    points: Factors
+    accepted: Any
+    order: Any
+    terms: Any
+    between: Any
+    log_likelihood: Any
+
+
+def transitions(
+    evidence: Evidence, start: np.ndarray, free: bool, rng: np.random.Generator
+) -> Iterator[tuple[np.ndarray, float]]:
+    """Endless labels, each with its log likelihood. Unless ``free``, their number stays."""
+    links, labels, used = evidence.links, start.astype(np.int32), int(start.max()) + 1
+    size = evidence.model.size or max(
+        32, 1 << ((2 * used + SPARE if free else used) - 1).bit_length()
+    )
+    sweeps = int(np.clip(VISITS // len(links.neighbours), 1, 20))
+    table, sides = evidence.table(labels, size), np.full(len(labels), -1)
+    offered = MOVES if free and sticks_of(evidence.blocks.weights) else 0
+    moves, points = Moves.none(offered, table.shape[1]), _first_points(evidence, size)
+    while True:
+        given = points, table, moves, evidence.reserved, rng.integers(2**31)
+        points, *rest = in_float64(draw_sites)(evidence.blocks, *given)
+        accepted, order, terms, between, log_likelihood = map(np.asarray, rest)
+        if accepted.any():
+            targets = np.where(moves.is_split[:, None], moves.slots, moves.slots[:, :1]).ravel()
+            moved = np.flatnonzero(np.r_[accepted.repeat(2), False][sides])
+            labels[moved] = targets[sides[moved]]
+        labels = np.argsort(order).astype(np.int32)[labels]
+        yield labels.copy(), float(log_likelihood) + evidence.constant
+        terms = Terms.unpack(terms[:, : size if free else used], evidence.classes)
+        sweep_labels(links, terms, labels, sweeps, free, rng)
+        table, moves = evidence.table(labels, size), Moves.none(offered, table.shape[1])
+        if offered:
+            sides = propose(links, labels, size, evidence.reserved, between.copy(), moves, rng)
+
+
+@in_float64
+def _first_points(evidence: Evidence, size: int) -> Factors:
+    """Values for the first draws to read. Only coupled sites do, so others need no compiling."""
+    from_prior = jax.jit(lambda b: _as_arrays(draw_points(b.factors(size), jax.random.key(0))))
+    if evidence.is_coupled:
+        return from_prior(evidence.blocks)
+    return jax.tree.map(lambda s: np.ones(s.shape), from_prior.eval_shape(evidence.blocks))
+
+
+@jax.jit
+def draw_sites(
+    blocks: Blocks, points: Factors, table: Array, moves: Moves, reserved: int, seed: int
+) -> Drawn:
+    """Accept or reject the moves, put the occupied communities first, and draw every site."""
+    size, key, accepted = len(table), jax.random.key(seed), jnp.zeros(0, bool)
+    if len(moves.slots):
+        table, accepted = _decide(
+            blocks, points, table, moves, reserved, jax.random.fold_in(key, 0)
+        )
+    order = _occupied_first(table[:, SIZE], reserved)
+    table, points, turn = table[order], gathered(points, order, blocks.shared), 0
+    for block, sums in blocks.statistics(points, table):
+        for site in sorted(block.factors(size), key=lambda site: site in block.shared):
+            factor, turn = block.update(site, points, sums), turn + 1
+            if site == sticks_of(blocks.weights):
+                factor = _in_any_order(factor, sums, reserved)
+            points = points | _as_arrays({site: factor.draw(jax.random.fold_in(key, turn))})
+    own, common = blocks.bounds(points, table)
+    _, outside = blocks.edges.potentials(points)
+    heavy, light = blocks.weight_couplings(points)
+    between = jnp.append(outside.field, outside.coupling + light - heavy)
+    return Drawn(points, accepted, order, blocks.terms(points, size), between, own.sum() + common)
+
+
+def _decide(
+    blocks: Blocks, points: Factors, table: Array, moves: Moves, reserved: int, key: Array
+) -> tuple[Array, Array]:
+    """Metropolis's rule for each move in turn, with the weights and the rates integrated out."""
+    rows = moves.rows.reshape(-1, table.shape[1])
+    held = gathered(points, moves.slots[:, np.array([0, 1, 0])].ravel(), blocks.shared)
+    for block, sums in list(blocks.statistics(held, rows))[1:]:
+        if site := _first_own_site(block):  # the bound at its exact update is its marginal
+            held = held | {site: block.update(site, held, sums)}
+    apart = blocks.bounds(held, rows)[0].reshape(-1, 3) @ np.array([1, 1, -1])
+    log_odds = moves.log_odds + jnp.where(moves.is_split, apart, -apart)
+    joined = jnp.stack([moves.rows[:, 2], 0 * moves.rows[:, 2]], 1)
+    after = jnp.where(moves.is_split[:, None, None], moves.rows[:, :2], joined)
+
+    def log_prior(counts: Array) -> Array:
+        counts = counts[_occupied_first(counts, reserved)]
+        sticks = blocks.weights.update(sticks_of(blocks.weights) or "", points, counts)
+        return _in_any_order(sticks, counts, reserved).pair.log_normaliser().sum()
+
+    def offer(state: tuple[Array, Array], move: tuple[Array, ...]) -> Any:
+        (counts, current), (slots, sizes, needed) = state, move
+        proposed = counts.at[slots].set(sizes)
+        accept = (found := log_prior(proposed)) - current > needed
+        return (jnp.where(accept, proposed, counts), jnp.where(accept, found, current)), accept
+
+    needed = jnp.log(jax.random.uniform(key, log_odds.shape)) - log_odds
+    start = table[:, SIZE], log_prior(table[:, SIZE])
+    _, accepted = jax.lax.scan(offer, start, (moves.slots, after[:, :, SIZE], needed))
+    changed = jnp.where(accepted[:, None], moves.slots, len(table))
+    return table.at[changed].set(after, mode="drop"), accepted
+
+
+def _in_any_order(sticks: Beta, counts: Array, reserved: int) -> Beta:
+    return Beta(sticks.a - ((counts > 0) & (jnp.arange(len(counts)) >= reserved)), sticks.b)
+
+
+def _occupied_first(counts: Array, reserved: int) -> Array:
+    return jnp.argsort((counts == 0) & (jnp.arange(len(counts)) >= reserved), stable=True)
+
+
+def _first_own_site(block: Block) -> str | None:
+    return next((site for site in block.factors(1) if site not in block.shared), None)
+
+
+def _as_arrays(points: Factors) -> Factors:
+    return jax.tree.map(lambda leaf: jnp.asarray(leaf, float), points)

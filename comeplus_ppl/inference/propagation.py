@@ -1,0 +1,58 @@
+"""Belief propagation: the default on a graph."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .limits import Unsuitable, require_whole
+from .method import Inference, Problem
+
+if TYPE_CHECKING:
+    from .network.evidence import Evidence, State
+    from .network.problem import GraphProblem
+    from .network.search import Mode
+
+
+@dataclass(frozen=True)
+class BeliefPropagation:
+    """Messages along the edges for the labels, and the exact updates for all other sites.
+
+    It maximises Bethe's estimate of the log evidence. That keeps the dependence between the two
+    ends of an edge, so it finds fainter communities than CAVI does, but it is no lower bound.
+
+    Attributes:
+        max_iter: The most sweeps in a run.
+        tol: A run stops when a sweep changes the evidence for communities by less than this share.
+        moves: Also merge and split communities, whenever that raises the evidence.
+    """
+
+    max_iter: int = 200
+    tol: float = 1e-3
+    moves: bool = True
+
+    needs_exact_updates = True
+
+    def __post_init__(self) -> None:
+        require_whole(max_iter=self.max_iter)
+        if not self.tol >= 0:
+            raise ValueError(f"tol is {self.tol}; give 0 or more")
+
+    def run(self, problem: Problem) -> Inference:
+        raise Unsuitable("BeliefPropagation needs edges to pass messages along; use cp.CAVI()")
+
+    def run_on_graph(self, problem: "GraphProblem") -> Inference:
+        return problem.inference(problem.search(self.settle, self.moves))
+
+    def settle(self, evidence: "Evidence", labels: np.ndarray) -> "Mode":
+        """One run from hard labels."""
+        from .network.messages import propagate
+        from .network.problem import until_settled
+
+        def margin(state: "State") -> float:
+            gain = state.bound + state.update.log_orders - evidence.undivided
+            return self.tol * (abs(gain) + evidence.n_nodes**0.5)
+
+        return until_settled(
+            propagate(evidence, labels), margin, self.max_iter, type(self).__name__
+        )
