@@ -4,12 +4,14 @@ from .api import load as load
 from .comparison import compare as compare
 from .embedding.settings import Settings as Settings
 from .estimator import BayesianMixture as BayesianMixture
+from .examine import check as check
+from .examine import render as render
+from .examine import simulate as simulate
 from .graphs.attributes import read_attributes as read_attributes
 from .graphs.graph import Graph as Graph
 from .graphs.labels import read_labels as read_labels
 from .graphs.reading import read_graph as read_graph
 from .inference.cavi import CAVI as CAVI
-from .inference.checking import check as check
 from .inference.gibbs import Gibbs as Gibbs
 from .inference.minibatch import MinibatchCAVI as MinibatchCAVI
 from .inference.nuts import NUTS as NUTS
@@ -21,7 +23,6 @@ from .model.blocks import Components as Components
 from .model.blocks import Observation as Observation
 from .model.blocks import Weights as Weights
 from .model.diagonal import DiagonalGaussian as DiagonalGaussian
-from .model.diagram import render as render
 from .model.distributions import Mixture as Mixture
 from .model.edges import Edges as Edges
 from .model.edges import EdgeWeights as EdgeWeights
@@ -34,7 +35,6 @@ from .model.observations import Continuous as Continuous
 from .model.observations import KnownLabels as KnownLabels
 from .model.pairs import Potentials as Potentials
 from .model.planted import PlantedPartition as PlantedPartition
-from .model.simulation import simulate as simulate
 from .model.truncated import GammaAboveOne as GammaAboveOne
 from .model.truncated import GammaBelowOne as GammaBelowOne
 from .model.weights import Dirichlet as Dirichlet

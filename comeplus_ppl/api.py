@@ -8,6 +8,7 @@ from typing import Any
 from .embedding.detection import Detector
 from .embedding.loop import embed_and_detect
 from .embedding.settings import Settings
+from .graphs.graph import Graph
 from .graphs.reading import read_graph
 from .inference.data import as_vectors
 from .inference.driver import default_method, infer, require_method
@@ -55,11 +56,18 @@ def fit(
     """
     require_seed(seed)
     graph, settings = read_graph(graph), settings or Settings()
-    model = Model(weights=StickBreaking(settings.rho * 1.0)) if model is None else as_model(model)
-    model = with_node_data(in_order(model, graph.nodes, True), graph.nodes, labels, attributes)
-    model = encoded(model, graph.n_nodes)
+    model = graph_model_of(graph, model, settings, labels, attributes)
     detector = Detector(graph, model, method, n_communities, settings, int(seed), progress)
     return Fit.of(detector, *embed_and_detect(detector, checkpoint))
+
+
+def graph_model_of(
+    graph: Graph, model: Any, settings: Settings, labels: Any = None, attributes: Any = None
+) -> Any:
+    """The user's model or the default, with all its observations as rows that follow the nodes."""
+    model = Model(weights=StickBreaking(settings.rho * 1.0)) if model is None else as_model(model)
+    model = with_node_data(in_order(model, graph.nodes, True), graph.nodes, labels, attributes)
+    return encoded(model, graph.n_nodes)
 
 
 def fit_mixture(

@@ -16,7 +16,7 @@ from .graphs.reading import read_new_edges
 from .inference.data import spans
 from .inference.posterior import Posterior
 from .model.cells import renumber
-from .sparse_rows import each_entry, normalised, row_argmax, thinned, with_data
+from .sparse_rows import among, each_entry, normalised, row_argmax, thinned, with_data
 
 NEGLIGIBLE = 1e-4
 
@@ -64,8 +64,7 @@ def predict(
     links = links[:, np.concatenate([fixed, free])]
 
     if posterior.adjacency is None:  # the mixture decided alone, but new nodes have only edges
-        covered = labels < n_anchors
-        posterior = replace(posterior, adjacency=graph.adjacency[covered][:, covered])
+        posterior = replace(posterior, adjacency=among(graph.adjacency, labels < n_anchors))
     anchors = embeddings[fixed], memberships[fixed, :n_anchors]
     vectors, beliefs = _spread(links, _Placing.of(posterior, links), *anchors)
 

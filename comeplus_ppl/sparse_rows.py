@@ -49,3 +49,8 @@ def indicator(labels: np.ndarray) -> csr_array:
     n = len(labels)
     entries = np.ones(n, np.float32), labels.astype(np.int32), np.arange(n + 1, dtype=np.int32)
     return csr_array(entries, shape=(n, labels.max() + 1))
+
+
+def among(adjacency: csr_array, nodes: np.ndarray) -> csr_array:
+    """The rows and columns of the marked nodes."""
+    return adjacency if nodes.all() else adjacency[nodes][:, nodes]

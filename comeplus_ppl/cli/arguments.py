@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 METHODS = {
+    "bp": "BeliefPropagation",
     "cavi": "CAVI",
     "svi": "SVI",
     "nuts": "NUTS",
@@ -68,7 +69,7 @@ def parser() -> Parser:
     count = mixture.add_mutually_exclusive_group()
     count.add_argument("--communities", type=int, metavar="K", help="at most K; default: inferred")
     count.add_argument("--truncation", type=int, metavar="T", help="components to start with")
-    _add_model(mixture, list(METHODS))
+    _add_model(mixture, [name for name in METHODS if name != "bp"])
 
     compare = command("compare", "run several inference methods on one problem")
     _add_graph(compare, "INPUT", "a graph file, a saved fit, or vectors")
@@ -133,7 +134,7 @@ def _add_model(command: Parser, methods: list[str]) -> None:
     group = command.add_argument_group("model")
     if methods:
         group.add_argument(
-            "--method", type=str.lower, choices=methods, help="default: cavi, or else svi"
+            "--method", type=str.lower, choices=methods, help=f"default: {methods[0]}, or else svi"
         )
     kind = group.add_mutually_exclusive_group()
     kind.add_argument("--covariance", choices=COVARIANCES, help="of each community's Gaussian")

@@ -29,7 +29,7 @@ from ..model.model import Model
 from ..model.observations import KnownLabels
 from ..model.program import graph_model
 from ..model.weights import StickBreaking
-from ..sparse_rows import row_argmax
+from ..sparse_rows import among, row_argmax
 from .settings import Settings
 from .smoothing import rescale
 
@@ -98,7 +98,7 @@ class Detector:
 
     @cached_property
     def _adjacency(self) -> csr_array:
-        return _among(self.graph.adjacency, self.components.modelled)
+        return among(self.graph.adjacency, self.components.modelled)
 
     @cached_property
     def _model(self) -> Any:
@@ -265,7 +265,7 @@ class Detector:
             method=type(self.chosen).__name__,
             inference=inference,
             ids=[self.graph.nodes[row] for row in np.flatnonzero(covered).tolist()],
-            adjacency=_among(self.graph.adjacency, covered) if self.uses_edges else None,
+            adjacency=among(self.graph.adjacency, covered) if self.uses_edges else None,
         )
         return whole, covered
 
@@ -294,7 +294,3 @@ def _held(problem: Any, method: Any) -> Inference:
 def _directions(points: np.ndarray) -> np.ndarray:
     """A node's direction tells its community; its length only tells how typical it is."""
     return rescale(points.copy(), 1.0)
-
-
-def _among(adjacency: csr_array, nodes: np.ndarray) -> csr_array:
-    return adjacency if nodes.all() else adjacency[nodes][:, nodes]

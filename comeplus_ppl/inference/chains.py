@@ -29,6 +29,9 @@ FEWEST = 100
 RETAINED = 500
 """The most draws that a chain stores by default; more are thinned."""
 
+TAIL = 32
+"""The fewest draws that are stored in all. Pareto smoothing cannot fit a tail to fewer than 25."""
+
 ESTABLISHED = 0.95
 """A component that holds points in a smaller share of the draws is not a community."""
 
@@ -95,7 +98,8 @@ class Sampler:
         problem = informed(problem, grow=True)
         warmup, draws = self.lengths(problem.data.rows[0].shape, problem.truncation)
         target = Target.of(problem.model, problem.data, problem.truncation)
-        stored = max(8, affordable(target, (self.draws or RETAINED) * self.chains) // self.chains)
+        stored = affordable(target, (self.draws or RETAINED) * self.chains) // self.chains
+        stored = max(stored, 8, -(-TAIL // self.chains))
         kept = range(warmup, warmup + draws, -(-draws // stored))
         rng = np.random.default_rng(problem.seed)
         watched = rng.choice(len(problem.data), min(len(problem.data), WATCHED), replace=False)

@@ -1,4 +1,4 @@
-"""`check`: test a model's exact updates against its NumPyro definition."""
+"""Test a model's exact updates against its NumPyro definition."""
 
 from functools import partial
 from typing import Any
@@ -11,8 +11,6 @@ from jax import Array
 from ..model.conjugacy import require_conjugate
 from ..model.factors import Beta, Factors
 from ..model.model import Model, Rows
-from ..model.program import as_model
-from .data import as_vectors
 from .lapack import unbatched
 from .precision import in_float64
 from .updates import collect, elbo, expected_log_joint, natural_parameters, prior, update_all
@@ -26,34 +24,38 @@ ROUNDING = 1e-6
 
 
 @in_float64
-def check(model: Any, X: Any = None, truncation: int = 3, seed: int = 0) -> dict[str, float]:
-    """Check a conjugate model on a few rows of X, or on overlapping clusters in two dimensions.
-
-    1. After each update, the ELBO's gradient in that factor is zero.
-    2. The ELBO never falls over runs from several random starts.
-    3. The closed-form ELBO equals NumPyro's estimate from the model and guide, in value and
-       gradient.
-
-    Returns:
-        If all pass, the worst figure of each test.
-
-    Raises:
-        AssertionError: With a line for each failure, naming the site.
-    """
-    rng, model = np.random.default_rng(seed), as_model(model)
-    if X is None:
-        count = len(model.observations[0].values) if model.observations else POINTS
-        X = rng.normal(size=(count, 2)) + rng.integers(2, size=(count, 2)) * 1.5
-    vectors = np.asarray(as_vectors(X), dtype=float)
-    model, truncation = model.scaled_to(vectors), model.size or truncation
+def check_mixture(
+    model: Model, vectors: np.ndarray, truncation: int, rng: np.random.Generator
+) -> dict[str, float]:
+    """Check a model that is scaled to the vectors, on a few of them."""
     picked = rng.permutation(len(vectors))[:POINTS]
     rows = tuple(array[picked] for array in model.rows(vectors))
     require_conjugate(model, rows, truncation, "check")
     starts = rng.normal(size=(STARTS, len(picked), truncation))
-
     gradients, bounds, q = jax.device_get(_ascend(model, prior(model, truncation), rows, starts))
-    fall = np.max(-np.diff(bounds), initial=0)
-    value, slopes = _gaps_to_numpyro(model, _disturbed(q, rng), rows, starts[0], seed)
+    q = disturbed(q, rng) | {"assignments": starts[0]}
+    return verdict(gradients, bounds, *jax.device_get(_both(model, q, rows, keys_from(rng))))
+
+
+def keys_from(rng: np.random.Generator) -> Array:
+    return jax.random.split(jax.random.key(rng.integers(2**31)), DRAWS)
+
+
+def verdict(gradients: dict[str, Any], bounds: Any, exact: Any, drawn: Any) -> dict[str, float]:
+    """The worst figures, or an AssertionError.
+
+    Args:
+        gradients: What each site's update left.
+        bounds: (runs, sweeps) ELBOs.
+        exact, drawn: The ELBO and its gradient, in closed form and in NumPyro's draws.
+    """
+
+    def gap(truth: np.ndarray, draws: np.ndarray) -> float:
+        error = draws.std(0) / DRAWS**0.5 + ROUNDING
+        return float(np.max(np.abs(draws.mean(0) - truth) / error))
+
+    fall, (value, gaps) = np.max(-np.diff(bounds), initial=0), jax.tree.map(gap, exact, drawn)
+    slopes = {site: float(np.max(jax.tree.leaves(own))) for site, own in gaps.items()}
     failures = [
         f"the update of {site!r} leaves a gradient of {size:.2g}"
         for site, size in gradients.items()
@@ -87,6 +89,11 @@ def _relative(gradient: Any, q: Any) -> Any:
     return jax.tree.map(jnp.multiply, gradient, q)
 
 
+def left_over(gradient: Any, factor: Any) -> Array:
+    """The size of the gradient that an update leaves."""
+    return _largest(_relative(gradient, factor))
+
+
 def _largest(tree: Any) -> Array:
     return jnp.max(jnp.stack([jnp.abs(leaf).max() for leaf in jax.tree.leaves(tree)]))
 
@@ -112,31 +119,16 @@ def _ascend(model: Model, q: Factors, rows: Rows, starts: Array) -> tuple[dict, 
         for site in block.factors(starts.shape[2]):
             q = q | {site: block.restrict(site, block.update(site, q, sums))}
             slope = jax.grad(lambda f, q=q, s=site: elbo(model, q | {s: f}, statistics))(q[site])
-            gradients[site] = _largest(_relative(slope, q[site]))
+            gradients[site] = left_over(slope, q[site])
     logits = expected_log_joint(model, natural_parameters(model, q), rows)
     slope = jax.grad(lambda x: _closed_form(model, rows, q | {"assignments": x}))(logits)
     return gradients | {"assignments": _largest(slope)}, bounds, q
 
 
-def _disturbed(q: Factors, rng: np.random.Generator) -> Factors:
+def disturbed(q: Factors, rng: np.random.Generator) -> Factors:
     """q away from its optimum, and with Betas whose draws do not round to 0 or 1."""
     q = jax.tree.map(lambda leaf: leaf * rng.uniform(1, 1.1, np.shape(leaf)), q)
     return {site: Beta(f.a + 3, f.b + 3) if isinstance(f, Beta) else f for site, f in q.items()}
-
-
-def _gaps_to_numpyro(
-    model: Model, q: Factors, rows: Rows, logits: np.ndarray, seed: int
-) -> tuple[float, dict[str, float]]:
-    """How many standard errors part the closed form from NumPyro: in value, and in gradient."""
-    keys = jax.random.split(jax.random.key(seed), DRAWS)
-    exact, drawn = jax.device_get(_both(model, q | {"assignments": logits}, rows, keys))
-
-    def gap(truth: np.ndarray, draws: np.ndarray) -> float:
-        error = draws.std(0) / DRAWS**0.5 + ROUNDING
-        return float(np.max(np.abs(draws.mean(0) - truth) / error))
-
-    value, slopes = jax.tree.map(gap, exact, drawn)
-    return value, {site: float(np.max(jax.tree.leaves(gaps))) for site, gaps in slopes.items()}
 
 
 @jax.jit
@@ -149,9 +141,14 @@ def _both(model: Model, q: Factors, rows: Rows, keys: Array) -> tuple[Any, Any]:
         definition = partial(model, rows, q["assignments"].shape[1])
         return -infer.TraceEnum_ELBO(max_plate_nesting=1).loss(key, {}, definition, guide)
 
+    return compared(partial(_closed_form, model, rows), estimate, q, keys)
+
+
+def compared(closed_form: Any, estimate: Any, q: Factors, keys: Array) -> tuple[Any, Any]:
+    """The value and the gradient at q of the closed form, and of the estimate for each key."""
+
     def evaluate(function: Any, *arguments: Any) -> tuple[Array, Factors]:
         value, gradient = jax.value_and_grad(function)(q, *arguments)
         return value, _relative(gradient, q)
 
-    drawn = jax.lax.map(unbatched(partial(evaluate, estimate)), keys)
-    return evaluate(partial(_closed_form, model, rows)), drawn
+    return evaluate(closed_form), jax.lax.map(unbatched(partial(evaluate, estimate)), keys)

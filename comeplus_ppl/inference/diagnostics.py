@@ -7,6 +7,7 @@ from numpyro import diagnostics
 from scipy.special import ndtri
 
 from .method import Inference
+from .questions import sizes_of
 
 R_HAT = 1.05
 LEAST_ESS = 100
@@ -28,11 +29,23 @@ class Mixing(NamedTuple):
 
 def mixing(found: Inference) -> Mixing:
     """How well a sampler's label-aligned chains mixed."""
+    if found.partitions is not None:
+        totals, count = (
+            found.sample_stats["total_log_likelihood"],
+            len(np.unique(found.responsibilities.argmax(1))),
+        )
+        return mixing_of_partitions(found.partitions, totals, count)
     used = np.unique(found.responsibilities.argmax(1))
     watched = [found.samples[name][:, :, used] for name in ("weights", "means")]
     watched.append(found.sample_stats["total_log_likelihood"])
     draws = np.concatenate([array.reshape(*array.shape[:2], -1) for array in watched], 2)
     return mixing_of(draws, float(np.mean(found.sample_stats.get("diverging", 0))))
+
+
+def mixing_of_partitions(partitions: np.ndarray, totals: np.ndarray, count: int) -> Mixing:
+    """On a graph, the log likelihood, K and the sizes of the ``count`` communities are watched."""
+    sizes = sizes_of(partitions, count)
+    return mixing_of(np.dstack([totals, np.count_nonzero(sizes, 2), sizes[:, :, :count]]))
 
 
 def mixing_of(draws: np.ndarray, divergent: float = 0.0) -> Mixing:

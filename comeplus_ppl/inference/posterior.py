@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import logsumexp, softmax
 
+from ..model.blocks import Components
 from ..model.factors import Factors, draw_points
 from ..model.model import Model
 from ..model.program import graph_model, without_edges
@@ -26,7 +27,7 @@ from .start import arranged
 from .sweeps import CHUNK, statistics_of
 from .updates import ascend, expected_log_joint, natural_parameters
 
-PREDICTIVE_DRAWS = 100
+PREDICTIVE_DRAWS = 2000
 GRADIENT_DRAWS = 8
 
 BATCH = 10
@@ -200,24 +201,27 @@ class Posterior(Outputs):
         return self.predict_proba(X).argmax(1)
 
     def score_samples(self, X: Any) -> np.ndarray:
-        """The log posterior predictive density of new rows, averaged over draws."""
+        """The log posterior predictive density of new rows."""
         return logsumexp(self._log_joint(X, False), 1)
 
     @in_float64
     def _log_joint(self, X: Any, expected: bool) -> np.ndarray:
-        """E_q log p(x, z), or else log E p(x, z) over draws, of shape (n, K)."""
+        """E_q log p(x, z), or else log E p(x, z), of shape (n, K)."""
         data = Data((as_vectors(X),)).use_float64()
         if data.rows[0].shape[1] != self.vectors.shape[1]:
             raise ValueError(
                 f"X has {data.rows[0].shape[1]} columns; the fit has {self.vectors.shape[1]}"
             )
+        model, q = self.mixture, self.inference.q
         if expected:
-            evaluate = partial(
-                _expected, self.mixture, natural_parameters(self.mixture, self.inference.q)
-            )
+            evaluate = partial(_expected, model, natural_parameters(model, q))
+        elif q and type(model.components).log_predictive is not Components.log_predictive:
+            evaluate = partial(_integrated, model, q)
         else:
-            draws = jax.device_put(self.some_draws(PREDICTIVE_DRAWS))
-            evaluate = partial(_predictive, self.target, draws)
+            from .draws import affordable
+
+            draws = self.some_draws(affordable(self.target, PREDICTIVE_DRAWS))
+            evaluate = partial(_predictive, self.target, jax.device_put(draws))
         parts = spans(len(data), CHUNK)
         return np.concatenate([np.asarray(evaluate(data.take(at, CHUNK)))[:n] for at, n in parts])
 
@@ -236,7 +240,18 @@ class Posterior(Outputs):
         draws = flatten(self.draws(1, seed))
         pick = np.random.default_rng(seed).integers(len(draws["weights"]))
         given = {site: values[pick] for site, values in draws.items()}
-        return simulate(self.mixture, self.vectors, self.truncation, seed, given)
+        if self.adjacency is None:
+            return simulate(self.mixture, self.vectors, self.truncation, seed, given)
+        from .network.partitions import independent
+        from .network.replicates import simulated
+
+        labels = self.components[independent(self.sparse_memberships, 1, seed)[0]]
+        found = simulate(
+            self.mixture, self.vectors, self.truncation, seed, given | {"assignments": labels}
+        )
+        return found | simulated(
+            self.evidence, self.inference.edge_factors, labels, self.truncation, seed
+        )
 
     @property
     def data(self) -> Data:
@@ -321,6 +336,14 @@ def _draw(model: Model, q: Factors, names: tuple[str, ...] | None, seed: int, st
 
 
 @jax.jit
+def _integrated(model: Model, q: Factors, rows: tuple) -> jax.Array:
+    return jax.numpy.log(model.describe(q)["weights"]) + model.components.log_predictive(q, rows[0])
+
+
+@jax.jit
 def _predictive(target: Any, draws: dict, rows: tuple) -> jax.Array:
-    each = jax.lax.map(lambda draw: target.log_joint(draw, rows), draws)
-    return jax.nn.logsumexp(each, 0) - np.log(len(each))
+    def add(total: jax.Array, draw: dict) -> tuple[jax.Array, None]:
+        return jax.numpy.logaddexp(total, target.log_joint(draw, rows)), None
+
+    nothing = jax.numpy.full((len(rows[0]), target.truncation), -np.inf)
+    return jax.lax.scan(add, nothing, draws)[0] - np.log(len(draws["weights"]))

@@ -1,7 +1,9 @@
 """Draws for checking a fit: from q, from the prior, and of new data."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -13,7 +15,7 @@ from ..model.blocks import Block
 from ..model.conjugacy import is_built_in
 from ..model.model import Model
 from ..threads import one_blas_thread
-from .draws import affordable, log_likelihoods, summaries
+from .draws import affordable, log_likelihoods, log_masses, summaries
 from .guide import Guide, draw_guide
 from .lapack import unbatched
 from .method import Draws, flatten
@@ -41,19 +43,56 @@ def without_padding(posterior: Posterior) -> Posterior:
     return replace(posterior, inference=shorter)
 
 
+def batches(posterior: Posterior, count: int, seed: int) -> Iterator[Draws]:
+    """About ``count`` draws of the sites and summaries, in batches that fit in memory.
+
+    Stored draws are thinned, and come as one batch, a chain after another.
+    """
+    if samples := posterior.inference.samples:
+        stride = -(-samples["weights"][..., 0].size // count)
+        yield flatten({name: values[:, ::stride] for name, values in samples.items()})
+        return
+    size = affordable(posterior.target, count)
+    for batch, start in enumerate(range(0, count, size)):
+        yield flatten(posterior.draws(min(size, count - start), seed + 3 * batch))
+
+
 @in_float64
 @one_blas_thread()
-def log_importance_ratios(posterior: Posterior, count: int = 1000, seed: int = 0) -> np.ndarray:
-    """log p(data, sites) − log q(sites), with z summed out, for draws from a variational fit."""
+def likelihoods_and_ratios(
+    posterior: Posterior, rows: np.ndarray, count: int, seed: int
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """The (draws, rows) log likelihoods, with z summed out and the weights normalised.
+
+    A variational fit also gives each draw's log p(data, sites) − log q(sites).
+    """
     posterior = without_padding(posterior)
-    target, data = posterior.target, posterior.data
-    if posterior.inference.q:
-        keys = jax.random.split(jax.random.key(seed), affordable(target, count))
-        values, ratios = jax.device_get(draw_guide(target, Guide(posterior.inference.q, {}), keys))
-    else:
-        values = flatten(posterior.inference.samples)
-        ratios = posterior.inference.sample_stats["log_prior_ratio"].ravel()
-    return ratios + sum(block.sum(1) for block in log_likelihoods(target, values, data))
+    target, data, found = posterior.target, posterior.data, posterior.inference
+    tables, ratios = [], []
+    for values, ratio in _with_prior_ratios(posterior, count, seed):
+        totals, kept, start = np.zeros(len(next(iter(values.values())))), [], 0
+        for block in log_likelihoods(target, values, data):
+            here = rows[(start <= rows) & (rows < start + block.shape[1])] - start
+            totals, start = totals + block.sum(1), start + block.shape[1]
+            kept.append(block[:, here])
+        sites = {site: values[site] for site in target.sites}
+        tables.append(np.hstack(kept) - np.asarray(log_masses(target, sites))[:, None])
+        ratios.append(totals + ratio)
+    return np.vstack(tables), np.concatenate(ratios) if len(found.elbo) else None
+
+
+def _with_prior_ratios(posterior: Posterior, count: int, seed: int) -> Iterator[tuple[Draws, Any]]:
+    found, target = posterior.inference, posterior.target
+    if found.samples:
+        stats = {
+            "ratio": found.sample_stats.get("log_prior_ratio", 0 * found.samples["weights"][..., 0])
+        }
+        values = flatten(found.samples | stats, count)
+        yield values, values.pop("ratio")
+        return
+    size = affordable(target, count)
+    for keys in jax.random.split(jax.random.key(seed), (-(-count // size), size)):
+        yield jax.device_get(draw_guide(target, Guide(found.q, {}), keys))
 
 
 def prior_draws(posterior: Posterior, count: int, seed: int) -> Draws:

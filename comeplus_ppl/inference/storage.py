@@ -6,8 +6,8 @@ import jax
 import numpy as np
 from scipy import sparse
 
-from ..model import diagonal, factors, gaussian, observations, weights
-from ..model.blocks import Block
+from ..model import diagonal, edges, factors, gaussian, observations, planted, truncated, weights
+from ..model.blocks import Block, Observation
 from ..model.conjugacy import is_built_in
 from ..model.model import Model
 from ..model.program import as_model
@@ -18,24 +18,31 @@ Arrays = dict[str, np.ndarray]
 
 BUILT_IN = {
     name: kind
-    for module in (weights, gaussian, diagonal, observations)
+    for module in (weights, gaussian, diagonal, observations, edges, planted)
     for name, kind in vars(module).items()
     if isinstance(kind, type) and issubclass(kind, Block)
 }
 
+FACTORS = {"q": "factors", "edge_factors": "edge_factors"}
+"""The fields of an `Inference` that hold factors, and where the description lists their kinds."""
+
+LABELS = ("partitions", "modes")
+CSR = ("data", "indices", "indptr")
+
 
 def to_arrays(posterior: Posterior) -> tuple[dict[str, Any], Arrays]:
-    """A description and numeric arrays that hold all of a posterior but its node ids."""
+    """A description and numeric arrays that hold all of a posterior but its ids and graph."""
     found, model = posterior.inference, posterior.model
-    matrix = found.responsibilities
     arrays = {"vectors": posterior.vectors, "elbo": found.elbo, "times": found.times}
-    arrays |= {f"responsibilities/{k}": getattr(matrix, k) for k in ("data", "indices", "indptr")}
+    arrays |= members("responsibilities", found.responsibilities)
     arrays |= {f"samples/{name}": value for name, value in found.samples.items()}
     arrays |= {f"sample_stats/{name}": value for name, value in found.sample_stats.items()}
-    for site, factor in found.q.items():
-        arrays |= {f"q/{site}/{i}": leaf for i, leaf in enumerate(jax.tree.leaves(factor))}
+    for name in FACTORS:
+        for site, factor in getattr(found, name).items():
+            arrays |= {f"{name}/{site}/{i}": a for i, a in enumerate(jax.tree.leaves(factor))}
+    arrays |= {name: value for name in LABELS if (value := getattr(found, name)) is not None}
     blocks = []
-    for i, block in enumerate(model.blocks if isinstance(model, Model) else ()):
+    for i, block in enumerate(model.blocks + model.edge_blocks if isinstance(model, Model) else ()):
         fields = vars(block)
         plain = {k: v for k, v in fields.items() if isinstance(v, str | int | float | tuple | None)}
         arrays |= {f"blocks/{i}/{k}": v for k, v in fields.items() if k not in plain}
@@ -46,9 +53,11 @@ def to_arrays(posterior: Posterior) -> tuple[dict[str, Any], Arrays]:
         "method": posterior.method,
         "converged": bool(found.converged),
         "truncation": int(posterior.truncation),
-        "factors": {site: type(factor).__name__ for site, factor in found.q.items()},
+        "log_evidence": None if np.isnan(found.log_evidence) else float(found.log_evidence),
         "blocks": blocks,
     }
+    for name, key in FACTORS.items():
+        description[key] = {site: type(f).__name__ for site, f in getattr(found, name).items()}
     return description, {name: np.asarray(value) for name, value in arrays.items()}
 
 
@@ -62,26 +71,79 @@ def from_arrays(
     for i, (kind, saved) in enumerate(zip(kinds, description["blocks"], strict=True)):
         settings = {k: tuple(v) if isinstance(v, list) else v for k, v in saved["settings"].items()}
         blocks.append(kind(**settings, **under(f"blocks/{i}/", arrays)))
-    model = Model(blocks[0], blocks[1], tuple(blocks[2:])) if blocks else as_model(model)
+    model = _assembled(blocks) if blocks else as_model(model)
     vectors, truncation = arrays["vectors"], description["truncation"]
-    q = {}
-    for site, name in description["factors"].items():
-        kind = getattr(factors, name, None) or type(model.factors(truncation)[site])
-        leaves = under(f"q/{site}/", arrays)
-        q[site] = kind(*(leaves[str(i)] for i in range(len(leaves))))
-    parts = tuple(arrays[f"responsibilities/{k}"] for k in ("data", "indices", "indptr"))
-    responsibilities = sparse.csr_array(parts, (len(vectors), truncation))
-    responsibilities.check_format()
+
+    def restored(name: str) -> dict[str, Any]:
+        found = {}
+        for site, kind in description[FACTORS[name]].items():
+            build = getattr(factors, kind, None) or getattr(truncated, kind, None)
+            if build is None:
+                owners = (block.factors(truncation) for block in blocks)
+                build = type(next(own[site] for own in owners if site in own))
+            leaves = under(f"{name}/{site}/", arrays)
+            found[site] = build(*(leaves[str(i)] for i in range(len(leaves))))
+        return found
+
+    responsibilities = matrix("responsibilities", arrays, (len(vectors), truncation))
     inference = Inference(
         responsibilities,
         description["converged"],
-        q,
+        restored("q"),
         under("samples/", arrays),
         under("sample_stats/", arrays),
         arrays["elbo"],
         arrays["times"],
+        restored("edge_factors"),
+        np.nan if description["log_evidence"] is None else description["log_evidence"],
+        *map(arrays.get, LABELS),
     )
+    _check_lengths(model, vectors, inference, nodes)
     return Posterior(model, vectors, description["method"], inference, nodes)
+
+
+def _assembled(blocks: list[Any]) -> Model:
+    def those(kind: type) -> list[Any]:
+        return [block for block in blocks[2:] if isinstance(block, kind)] or [None]
+
+    further = tuple(filter(None, those(Observation)))
+    return Model(blocks[0], blocks[1], further, those(edges.Edges)[0], those(edges.EdgeWeights)[0])
+
+
+def _check_lengths(model: Any, vectors: np.ndarray, found: Inference, nodes: Any) -> None:
+    count, truncation = found.responsibilities.shape
+    own = [f for site, f in found.q.items() if site not in model.shared]
+    labels = [getattr(found, name) for name in LABELS if getattr(found, name) is not None]
+    require_agreeing(
+        vectors=vectors.ndim == 2 and all(len(b.values) == count for b in model.observations),
+        nodes=nodes is None or len(nodes) == count,
+        responsibilities=np.diff(found.responsibilities.indptr).all(),
+        factors=all(len(leaf) == truncation for leaf in jax.tree.leaves(own)),
+        samples=len({draws.shape[:2] for draws in found.samples.values()}) <= 1,
+        partitions=all(each.shape[-1] == count for each in labels),
+        trace=len(found.elbo) == len(found.times),
+    )
+
+
+def require_agreeing(**parts: Any) -> None:
+    """Refuse a saved result in which the named parts do not fit the rest."""
+    for name, agrees in parts.items():
+        if not agrees:
+            raise LookupError(f"its {name} do not match the other arrays")
+
+
+def members(name: str, table: sparse.csr_array) -> Arrays:
+    return {f"{name}/{part}": getattr(table, part) for part in CSR}
+
+
+def matrix(name: str, arrays: Arrays, shape: tuple[int, int]) -> sparse.csr_array:
+    """The inverse of `members`."""
+    try:
+        found = sparse.csr_array(tuple(arrays[f"{name}/{part}"] for part in CSR), shape)
+        found.check_format()
+    except ValueError as error:
+        raise LookupError(f"its {name} do not match the other arrays: {error}") from None
+    return found
 
 
 def under(prefix: str, arrays: Arrays) -> Arrays:
@@ -95,7 +157,8 @@ def _kinds(saved: list[dict[str, Any]], model: Any) -> list[Any]:
         raise ValueError(
             "this fit used a NumPyro function of your own; pass it again as model= (--model)"
         )
-    given = {type(block).__name__: type(block) for block in getattr(model, "blocks", ())}
+    own = model.blocks + model.edge_blocks if isinstance(model, Model) else ()
+    given = {type(block).__name__: type(block) for block in own}
     kinds = [(BUILT_IN if block["built_in"] else given).get(block["kind"]) for block in saved]
     if None in kinds:
         name = saved[kinds.index(None)]["kind"]

@@ -14,6 +14,7 @@ from numpy.random import Generator
 
 from ..model.factors import Normal
 from ..model.model import Model
+from .chains import TAIL
 from .data import Data
 from .draws import affordable, from_draws
 from .guide import Batch, Guide, Loss, draw_guide, guide, model
@@ -84,7 +85,7 @@ class SVI:
         if _is_mean_field(target):
             responsibilities = responsibilities_of(problem.model, q.declared, problem.data)
             return Inference(responsibilities, q=jax.device_get(q.declared), **trace)
-        keys = jax.random.split(jax.random.key(problem.seed), affordable(target, DRAWS))
+        keys = jax.random.split(jax.random.key(problem.seed), max(affordable(target, DRAWS), TAIL))
         sites, ratios = jax.tree.map(lambda a: np.asarray(a)[None], draw_guide(target, q, keys))
         return from_draws(target, problem.data, sites, {"log_prior_ratio": ratios}, **trace)
 

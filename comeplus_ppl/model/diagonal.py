@@ -8,7 +8,7 @@ from jax import Array
 
 from .blocks import Likelihood
 from .factors import Factors, Gamma, Normal
-from .gaussian import LOG_2PI, GaussianPriors
+from .gaussian import LOG_2PI, GaussianPriors, log_student
 from .scales import LocalScales
 
 
@@ -81,6 +81,14 @@ class DiagonalGaussian(GaussianPriors):
         constant = (precisions.mean_log - LOG_2PI - distance) / 2
         linear = precisions.mean * (means.mean - self.centre)
         return jnp.concatenate([constant, linear, -precisions.mean / 2], 1)
+
+    def log_predictive(self, q: Factors, rows: Array) -> Array:
+        """Student's t in each column, with the mean's variance added."""
+        means, precisions = (q[name] for name in self.sites)
+        scales = 1 / precisions.mean + means.variance
+        distances = (rows[:, None] - means.mean) ** 2 / scales
+        penalties = (jnp.log(scales) + self.resolution * precisions.mean) / 2
+        return (log_student(distances, 2 * precisions.concentration, 1) - penalties).sum(2)
 
     def describe(self, q: Factors) -> dict[str, Array]:
         means, precisions = q[self.sites[0]].mean, q[self.sites[1]]

@@ -10,7 +10,6 @@ from matplotlib.patches import FancyArrowPatch, Rectangle
 from numpyro import infer
 
 from .model import Model
-from .program import as_model
 
 WIDTH, HEIGHT = 2.4, 1.5
 """Inches between the centres of sites."""
@@ -19,23 +18,15 @@ Kinds = dict[str, tuple[bool, str]]
 """Whether each site is observed, and its plate."""
 
 
-def render(model: Any = None, X: Any = None) -> Figure:
-    """The plate diagram of a `Model` or a NumPyro function, with observed sites shaded.
-
-    X is needed only by a function that cannot take two-dimensional vectors.
-    """
-    model = as_model(model)
-    if X is None:
-        count = max((len(block.values) for block in getattr(model, "observations", ())), default=9)
-        X = np.random.default_rng(0).normal(size=(count, 2))
-    model = model.scaled_to(np.asarray(X))
-    definition, truncation = model.marginal, 3
+def plate_diagram(model: Any, vectors: np.ndarray, adjacency: Any) -> Figure:
+    """The diagram of a model that is scaled to the vectors, and to the graph if there is one."""
+    definition, arguments = model.marginal, (model.rows(vectors), 3)
     if isinstance(model, Model):
-        definition, truncation = model.__call__, model.size or truncation
+        definition, arguments = model.__call__, (model.rows(vectors), model.size or 3)
+    if adjacency is not None:
+        definition = partial(definition, pairs=model.pairs(adjacency))
     with jax.enable_x64(True):
-        relations = infer.inspect.get_model_relations(
-            partial(definition, model.rows(np.asarray(X)), truncation)
-        )
+        relations = infer.inspect.get_model_relations(partial(definition, *arguments))
     families = {name: kind for name, kind in relations["sample_dist"].items() if kind != "Unit"}
     plates = {name: plate for plate, names in relations["plate_sample"].items() for name in names}
     parents = {name: set(relations["sample_sample"][name]) & set(families) for name in families}
@@ -46,7 +37,9 @@ def render(model: Any = None, X: Any = None) -> Figure:
 
 def _places(kinds: Kinds, parents: dict[str, set[str]]) -> dict[str, tuple[float, float]]:
     """A row for each plate, with the data last; each site stands below its parents if it can."""
-    levels = sorted(dict.fromkeys(kinds.values()), key=lambda kind: (kind[0], kind[1] != ""))
+    levels = sorted(
+        dict.fromkeys(kinds.values()), key=lambda kind: (kind[0], kind[0] != bool(kind[1]))
+    )
     places: dict[str, tuple[float, float]] = {}
     for name, kind in kinds.items():
         y = levels.index(kind) * HEIGHT

@@ -3,19 +3,27 @@
 from dataclasses import KW_ONLY
 from typing import Any, Self
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.scipy.special import gammaln
 
 from . import quadratic
 from .blocks import Components, Likelihood, require_positive
 from .factors import Factors, MultivariateNormal, UnitNormal, Wishart, repeat
-from .linalg import inverse_tril
+from .linalg import inverse_tril, log_det
 from .scales import LocalScales, column_means, column_variances, measure
 
 LOG_2PI = float(np.log(2 * np.pi))
 
 MOST_DIMENSIONS = 1024
+
+
+def log_student(distances: Array, dof: Array, size: int) -> Array:
+    """The log density of a standard Student's t in ``size`` dimensions, at squared distances."""
+    constant = gammaln((dof + size) / 2) - gammaln(dof / 2) - size * jnp.log(dof * np.pi) / 2
+    return constant - (dof + size) * jnp.log1p(distances / dof) / 2
 
 
 class GaussianPriors(Components):
@@ -204,6 +212,19 @@ class Gaussian(GaussianPriors):
         linear = jnp.matvec(precisions, means.mean - self.centre)
         products = quadratic.pack(precisions * (np.eye(size) / 2 - 1))
         return jnp.concatenate([constant[:, None], linear, products], 1)
+
+    def log_predictive(self, q: Factors, rows: Array) -> Array:
+        """Student's t: the precision is integrated out, and the mean's covariance is added."""
+        means, wishart, size = q["means"], q["precision_trils"], len(self.centre)
+        dof = jnp.broadcast_to(wishart.dof - size + 1, len(means.mean))
+        tril = inverse_tril(wishart.mean)
+        scale = tril @ tril.mT * (wishart.dof / dof)[:, None, None] + means.covariance
+        whitening = inverse_tril(scale)
+        distances = jax.lax.map(
+            lambda own: (((rows - own[0]) @ own[1]) ** 2).sum(1), (means.mean, whitening)
+        )
+        blur = (self.resolution * jnp.diagonal(wishart.mean, axis1=-2, axis2=-1)).sum(-1)
+        return log_student(distances.T, dof, size) + (log_det(whitening) - blur) / 2
 
     def describe(self, q: Factors) -> dict[str, Array]:
         means, wishart = q["means"].mean, q["precision_trils"]

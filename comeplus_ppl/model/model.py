@@ -49,7 +49,8 @@ class Model:
         import numpyro.distributions as dist
 
         if pairs is not None:
-            return self._sample_graph(rows, truncation, pairs)
+            self._sample_graph(rows, truncation, pairs)
+            return
         log_weights = self.weights.sample(truncation)
         likelihoods = self._sample_likelihoods(truncation)
         with numpyro.plate("points", len(rows[0])):
@@ -74,7 +75,7 @@ class Model:
             for name, likelihood, observed in zip(self.names, likelihoods, rows, strict=True):
                 if observed is not None:
                     scale = self.edges.embedding_weight if name == "x" else 1.0
-                    with numpyro.handlers.scale(scale=scale):
+                    with numpyro.handlers.scale(scale=jnp.maximum(scale, 1e-30)):
                         numpyro.sample(name, Assigned(likelihood, z), obs=observed)
         numpyro.sample("edges", RandomGraph(rates, shares, z, pairs), obs=pairs.ends)
 

@@ -4,38 +4,56 @@ from functools import partial
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from .model import Model, Rows
 from .program import Program, as_model
+from .random_graphs import random_graph
 
 
 def simulate(
-    model: Any,
-    X: Any,
-    truncation: int = 20,
-    seed: int = 0,
-    given: dict[str, Any] | None = None,
+    model: Any, X: np.ndarray, truncation: int, seed: int, given: dict[str, Any] | None
 ) -> dict[str, np.ndarray]:
-    """Draw every site from the prior, and from them a data set with the shape of X.
-
-    Args:
-        model: A `Model` or a NumPyro function.
-        X: Sets the shape, and any priors that the model leaves to the data.
-        truncation: The number of components. The weights are renormalised over them.
-        seed: The same seed gives the same draw.
-        given: Values at which to hold some sites.
-
-    Returns:
-        Each site's value. The vectors are ``"x"`` and their components ``"assignments"``.
-    """
+    """Draw every site that is not ``given`` from the prior, and then vectors shaped like X."""
     vectors = np.asarray(X, dtype=float)
     model = as_model(model).scaled_to(vectors)
     truncation = model.size or truncation
     with jax.enable_x64(True):
         key = jax.random.key(seed)
         return jax.device_get(_simulate(model, model.rows(vectors), truncation, key, given or {}))
+
+
+def simulate_graph(
+    model: Model, adjacency: Any, truncation: int, seed: int, given: dict[str, Any] | None
+) -> dict[str, np.ndarray]:
+    """The same for a graph with the degrees of this one, and for the observations on its nodes."""
+    from numpyro import handlers
+
+    model = model.scaled_to_graph(adjacency)
+    truncation, given, pairs = model.size or truncation, dict(given or {}), model.pairs(adjacency)
+    if "assignments" in given:
+        given["assignments"] = np.eye(truncation)[given["assignments"]]
+    rows = (None, *model.rows(np.empty(adjacency.shape[0]))[1:])
+    with jax.enable_x64(True):
+        definition = handlers.substitute(
+            handlers.block(model, hide=["edges"]), jax.tree.map(jnp.asarray, given)
+        )
+        seeded = handlers.seed(handlers.uncondition(definition), seed)
+        values = jax.device_get(
+            _latent_values(handlers.trace(seeded).get_trace(rows, truncation, pairs))
+        )
+        values["assignments"] = values["assignments"].argmax(1)
+        return values | random_graph(model, pairs.propensities, values, truncation, seed)
+
+
+def _latent_values(trace: dict[str, Any]) -> dict[str, Array]:
+    return {
+        name: site["value"]
+        for name, site in trace.items()
+        if site["type"] == "sample" and not site["is_observed"] and site["value"].size
+    }
 
 
 @partial(jax.jit, static_argnums=2)
@@ -47,11 +65,7 @@ def _simulate(
     sites_key, points_key, assignments_key = jax.random.split(key, 3)
     definition = handlers.uncondition(model) if isinstance(model, Model) else model.marginal
     seeded = handlers.seed(handlers.substitute(definition, data=given), sites_key)
-    values = {
-        name: site["value"]
-        for name, site in handlers.trace(seeded).get_trace(rows, truncation).items()
-        if site["type"] == "sample" and not site["is_observed"] and site["value"].size
-    }
+    values = _latent_values(handlers.trace(seeded).get_trace(rows, truncation))
     if isinstance(model, Program):
         # Its assignments are summed out, so they are drawn given the points.
         mixture = model.mixture(values, rows, truncation)

@@ -9,16 +9,18 @@ import xarray as xr
 
 from ..inference.alignment import component_axes
 from ..inference.data import Data
-from ..inference.draws import affordable, log_likelihoods, log_masses
+from ..inference.draws import STORED, affordable, log_likelihoods, log_masses
 from ..inference.limits import require_whole
-from ..inference.method import Draws, flatten
+from ..inference.method import Draws
 from ..inference.posterior import Posterior
 from ..inference.precision import in_float64
 from ..inference.questions import component_sizes
-from ..inference.replicates import new_vectors, prior_draws, without_padding
+from ..inference.replicates import batches, new_vectors, prior_draws, without_padding
 from ..inference.target import Target
 from ..threads import one_blas_thread
-from .arviz_versions import container
+from .arviz_versions import SAMPLE, container
+from .graph_export import GraphExport
+from .results import Result, posterior_of
 
 SCALARS = 40
 """The most numbers in a draw of the default ``posterior`` group: ArviZ plots no more than this."""
@@ -32,7 +34,9 @@ POINTWISE = 10_000_000
 VARIATIONAL_DRAWS = 1000
 PRIOR_DRAWS = 200
 
-SAMPLE = ("chain", "draw")
+FEWEST = 100
+"""The fewest draws that a limit on memory leaves. Pareto smoothing needs a tail to fit."""
+
 DIMS = {
     "n_communities": (),
     "weights": ("community",),
@@ -47,61 +51,122 @@ RESTATED = ("sticks", "proportions", "precision_trils", "precisions")
 
 @in_float64
 @one_blas_thread()
-def to_arviz(
-    posterior: Posterior, var_names: Sequence[str] | None, draws: int | None, seed: int
-) -> Any:
+def to_arviz(result: Result, var_names: Sequence[str] | None, draws: int | None, seed: int) -> Any:
     """The groups, in the container of the installed ArviZ.
 
-    ``log_likelihood`` has z summed out and the weights normalised. Variational draws are
-    independent and form one chain, so ArviZ's R-hat and ESS say nothing about them.
+    ``log_likelihood`` has the labels summed out. Variational draws form one chain, so ArviZ's
+    R-hat and ESS say nothing about them.
     """
     if draws is not None:
         require_whole(draws=draws)
-    posterior = without_padding(posterior)
-    target, data = posterior.target, posterior.data
-    rows = np.sort(np.random.default_rng(0).permutation(len(data))[:NODES])
-    samples, stats = _thinned(posterior, min(draws or POINTWISE, POINTWISE // len(rows)), seed)
-    parameters = _variables(target, samples | {"sizes": stats.pop("sizes")}, posterior.components)
-    chosen = _chosen(parameters, var_names)
-    prior = _variables(target, _prior(posterior, seed + 1), range(posterior.n_communities))
+    posterior = without_padding(posterior_of(result))
+    is_sampled = posterior.inference.samples or posterior.inference.partitions is not None
+    names = [var_names] if isinstance(var_names, str) else var_names
+
+    def most(points: int) -> int:
+        return min(
+            draws or (POINTWISE if is_sampled else VARIATIONAL_DRAWS),
+            max(POINTWISE // points, FEWEST),
+        )
+
+    prior = _variables(
+        posterior.target, _prior(posterior, seed + 1), range(posterior.n_communities)
+    )
+    if posterior.adjacency is None:
+        rows = pointwise_rows(posterior)
+        groups = _mixture_groups(posterior, rows, most(len(rows)), names, seed)
+    else:
+        rows, graph = np.arange(len(posterior.labels)), GraphExport(result, most, seed)
+        described = _described(posterior, graph.shape, names, seed)
+        groups = graph.groups() | {"parameters": graph.parameters().merge(described)}
+        prior = prior.drop_vars("n_communities").merge(graph.prior(prior.sizes["draw"]))
+    chosen = _chosen(_labelled(groups["parameters"], {}), names)
+    prior = prior[[name for name in chosen if name in prior]]
+    shown = {dim: chosen[dim] for dim in prior.dims if dim not in SAMPLE}
+    groups = {"posterior": chosen, "prior": _labelled(prior, {}).sel(shown)} | groups
     nodes = {"node": _coordinate([posterior.nodes[row] for row in rows])}
-    observed = Data(tuple(np.asarray(array[rows]) for array in data.rows))
-    likelihood = _log_likelihood(target, samples, observed)
-    stats["mean_log_likelihood"] = likelihood["x"].to_numpy().mean(2)
-    groups = {
-        "posterior": chosen,
-        "prior": prior[list(chosen)].sel({k: chosen[k] for k in chosen.dims if k not in SAMPLE}),
-        "posterior_predictive": _predictive(target, samples, len(rows), jax.random.key(seed + 2)),
-        "log_likelihood": likelihood,
-        "observed_data": xr.Dataset({"x": (("node", "dimension"), observed.rows[0])}),
-        "sample_stats": xr.Dataset({name: (SAMPLE, values) for name, values in stats.items()}),
-        "parameters": parameters,
-    }
     about = {  # netCDF takes neither booleans nor None
         "inference_library": "comeplus_ppl",
         "method": posterior.method,
         "converged": int(posterior.converged),
-        "n_nodes": len(data),
+        "n_nodes": len(posterior.labels),
     }
     return container({name: _labelled(g, nodes).assign_attrs(about) for name, g in groups.items()})
 
 
-def _thinned(posterior: Posterior, most: int, seed: int) -> tuple[Draws, Draws]:
-    """At most about ``most`` draws, and their statistics."""
-    samples = posterior.draws(affordable(posterior.target, min(most, VARIATIONAL_DRAWS)), seed)
-    chains, length = samples["weights"].shape[:2]
+def pointwise_rows(posterior: Posterior) -> np.ndarray:
+    """All the points, or a sample that is the same for every method."""
+    return np.sort(np.random.default_rng(0).permutation(len(posterior.vectors))[:NODES])
+
+
+def _mixture_groups(
+    posterior: Posterior, rows: np.ndarray, count: int, names: Sequence[str] | None, seed: int
+) -> dict[str, xr.Dataset]:
+    target, found = posterior.target, posterior.inference
+    chains, length = found.samples["weights"].shape[:2] if found.samples else (1, count)
+    stride, observed = -(-chains * length // count), posterior.data.subset(rows)
     sizes = component_sizes(posterior, chains * length, seed).reshape(chains, length, -1)
-    stats = posterior.inference.sample_stats | {"sizes": sizes}
-    stride = -(-chains * length // most)
-    return jax.tree.map(lambda array: array[:, ::stride], (samples, stats))
+    stats = {name: v[:, ::stride] for name, v in (found.sample_stats | {"sizes": sizes}).items()}
+    shape, spacing = stats["sizes"].shape[:2], -(-count * observed.rows[0].size // POINTWISE)
+    kept, tables, vectors, done = [], [], [], 0
+    for batch in batches(posterior, count, seed):
+        kept.append(_light(posterior, batch, count, names))
+        tables.append(_log_likelihood(target, batch, Data(observed.rows)))
+        places = np.arange(done, done := done + len(tables[-1])) % shape[1]
+        if (picked := places % spacing == 0).any():
+            values = {site: batch[site][picked] for site in target.sites}
+            vectors.append(new_vectors(target, values, len(rows), jax.random.key(seed + 2 + done)))
+    table = np.concatenate(tables).reshape(*shape, -1)
+    samples = _stacked(kept, shape) | {"sizes": stats.pop("sizes")}
+    new = np.concatenate(vectors).reshape(chains, -1, *observed.rows[0].shape)
+    stats["mean_log_likelihood"] = table.mean(2)
+    return {
+        "posterior_predictive": xr.Dataset(
+            {"x": ((*SAMPLE, "node", "dimension"), new)}, {"draw": np.arange(shape[1])[::spacing]}
+        ),
+        "log_likelihood": xr.Dataset({"x": ((*SAMPLE, "node"), table)}),
+        "observed_data": xr.Dataset({"x": (("node", "dimension"), observed.rows[0])}),
+        "sample_stats": xr.Dataset({name: (SAMPLE, values) for name, values in stats.items()}),
+        "parameters": _variables(target, samples, posterior.components),
+    }
+
+
+def _described(
+    posterior: Posterior, shape: tuple[int, ...], names: Sequence[str] | None, seed: int
+) -> xr.Dataset:
+    """The mixture over a graph's embedding, in draws of the given (chain, draw) shape."""
+    count = shape[0] * shape[1]
+    drawn = [_light(posterior, batch, count, names) for batch in batches(posterior, count, seed)]
+    return _variables(posterior.target, _stacked(drawn, shape), posterior.components)
+
+
+def _light(posterior: Posterior, batch: Draws, count: int, names: Sequence[str] | None) -> Draws:
+    """A batch with its ``spreads``, and less the variables that are restated or too large."""
+    kept = {name: values for name, values in batch.items() if name not in RESTATED}
+    kept["spreads"] = _spreads(batch["covariances"])
+    is_large = not posterior.inference.samples and count * batch["covariances"][0].size > STORED
+    if is_large and "covariances" not in (names or ()):
+        del kept["covariances"]
+    return kept
+
+
+def _spreads(covariances: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.diagonal(covariances, axis1=-2, axis2=-1).mean(-1))
+
+
+def _stacked(parts: list[Draws], shape: tuple[int, ...]) -> Draws:
+    whole = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    return {name: values.reshape(*shape, *values.shape[1:]) for name, values in whole.items()}
 
 
 def _variables(target: Target, samples: Draws, components: Any) -> xr.Dataset:
     """The summaries and then the model's own sites, for the given components."""
-    variances = np.diagonal(samples["covariances"], axis1=-2, axis2=-1)
-    occupied = (samples["sizes"] > 0).sum(-1)
-    samples = samples | {"n_communities": occupied, "spreads": np.sqrt(variances.mean(-1))}
-    dims, axes = dict(DIMS), component_axes(target)
+    if "sizes" in samples:
+        samples = samples | {"n_communities": (samples["sizes"] > 0).sum(-1)}
+    dims, axes = (
+        {name: own for name, own in DIMS.items() if name in samples},
+        component_axes(target),
+    )
     for name, site in target.sites.items():
         if name not in DIMS and name not in RESTATED:
             dims[name] = tuple(
@@ -111,17 +176,19 @@ def _variables(target: Target, samples: Draws, components: Any) -> xr.Dataset:
                 for i, size in enumerate(site.shape)
             )
     found = xr.Dataset({name: ((*SAMPLE, *own), samples[name]) for name, own in dims.items()})
-    return _labelled(found.isel(community=list(components)), {})
+    return found.isel(community=list(components))
 
 
 def _chosen(parameters: xr.Dataset, names: Sequence[str] | None) -> xr.Dataset:
     """The named variables, or else each in turn that still fits in `SCALARS`."""
     if names is not None:
-        names = [names] if isinstance(names, str) else list(names)
+        names = list(names)
         if not names or set(names) - set(parameters):
             raise ValueError(f"var_names is {names}; choose from {list(parameters)}")
         return parameters[names]
-    shown = parameters.drop_vars("sizes").isel(community=slice(SCALARS // 2 - 1))
+    shown = parameters if "modularity" in parameters else parameters.drop_vars("sizes")
+    scalars = sum(variable.ndim == 2 for variable in shown.values())
+    shown = shown.isel(community=slice(max(SCALARS - scalars, 2) // 2))
     sizes = {name: variable[0, 0].size for name, variable in shown.items()}
     kept: list[Any] = []
     for name in sorted(sizes, key=lambda name: sizes[name] > 1):
@@ -134,25 +201,13 @@ def _chosen(parameters: xr.Dataset, names: Sequence[str] | None) -> xr.Dataset:
 def _prior(posterior: Posterior, seed: int) -> Draws:
     found = prior_draws(posterior, affordable(posterior.target, 4 * PRIOR_DRAWS) // 4, seed)
     sizes = np.random.default_rng(seed).multinomial(len(posterior.vectors), found["weights"])
-    return found | {"sizes": sizes}
+    return found | {"sizes": sizes, "spreads": _spreads(found["covariances"])}
 
 
-def _log_likelihood(target: Target, samples: Draws, data: Data) -> xr.Dataset:
-    values = flatten({site: samples[site] for site in target.sites})
+def _log_likelihood(target: Target, draws: Draws, data: Data) -> np.ndarray:
+    values = {site: draws[site] for site in target.sites}
     table = np.concatenate(list(log_likelihoods(target, values, data)), 1)
-    table -= np.asarray(log_masses(target, values))[:, None]
-    shape = *samples["weights"].shape[:2], len(data)
-    return xr.Dataset({"x": ((*SAMPLE, "node"), table.reshape(shape))})
-
-
-def _predictive(target: Target, samples: Draws, count: int, key: jax.Array) -> xr.Dataset:
-    """New data sets, for as many of the draws as `POINTWISE` allows."""
-    chains, length = samples["weights"].shape[:2]
-    stride = -(-chains * length * count * target.dimensions // POINTWISE)
-    values = flatten({site: samples[site][:, ::stride] for site in target.sites})
-    vectors = new_vectors(target, values, count, key).reshape(chains, -1, count, target.dimensions)
-    variable = (*SAMPLE, "node", "dimension"), vectors
-    return xr.Dataset({"x": variable}, {"draw": np.arange(length)[::stride]})
+    return table - np.asarray(log_masses(target, values))[:, None]
 
 
 def _labelled(group: xr.Dataset, known: dict[str, np.ndarray]) -> xr.Dataset:

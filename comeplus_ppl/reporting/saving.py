@@ -5,28 +5,35 @@ import math
 import os
 import zipfile
 from collections.abc import Hashable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import psutil
-from scipy.sparse import csr_array
 
-from ..communities.ladder import Ladder, Rung
-from ..communities.settings import Settings
+from ..embedding.settings import Settings
 from ..files import replacing
 from ..graphs.files import blame
 from ..graphs.graph import Graph, Reading
+from ..graphs.hierarchy import Ladder, Rung
 from ..inference.posterior import Posterior
-from ..inference.storage import Arrays, from_arrays, to_arrays, under
+from ..inference.storage import (
+    Arrays,
+    from_arrays,
+    matrix,
+    members,
+    require_agreeing,
+    to_arrays,
+    under,
+)
 from ..results import Fit
-from ..sparse_rows import row_argmax
+from ..sparse_rows import among
+from . import migration
 
-FORMAT, VERSION = "comeplus", 1
+FORMAT, VERSION = "comeplus", 2
 DESCRIPTION, NODES = "description.json", "nodes.json"
 DAMAGED = "not a saved fit, or a damaged one; save or copy it again"
-_CSR_PARTS = ("data", "indices", "indptr")
 
 
 def save(result: Fit | Posterior, path: str | os.PathLike) -> None:
@@ -38,6 +45,8 @@ def save(result: Fit | Posterior, path: str | os.PathLike) -> None:
     if isinstance(result, Fit):
         description["fit"], more = _take_apart(result)
         arrays |= more
+    elif posterior.adjacency is not None:
+        arrays |= members("adjacency", posterior.adjacency)
     ids = result.nodes if isinstance(result, Fit) else result.ids
     texts = {DESCRIPTION: description, NODES: None if ids is None else plain(ids)}
     with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
@@ -53,9 +62,16 @@ def restore(path: str | os.PathLike, model: Any) -> Fit | Posterior:
     path = Path(path)
     description, nodes, arrays = _read(path)
     try:
+        is_first = description["version"] == 1
+        if is_first:
+            migration.from_version_1(description, arrays)
         if "fit" in description:
-            return _put_together(description, arrays, nodes, model)
-        return from_arrays(description["posterior"], under("posterior/", arrays), model, nodes)
+            fit = _put_together(description, arrays, nodes, model)
+            return migration.with_edge_block(fit) if is_first else fit
+        found = from_arrays(description["posterior"], under("posterior/", arrays), model, nodes)
+        if "adjacency/data" in arrays:
+            return replace(found, adjacency=matrix("adjacency", arrays, (len(found.labels),) * 2))
+        return found
     except (LookupError, TypeError, AttributeError) as error:
         raise ValueError(f"{path}: {DAMAGED} ({error!r})") from error
     except ValueError as error:
@@ -96,43 +112,45 @@ def _take_apart(fit: Fit) -> tuple[dict[str, Any], Arrays]:
         "seed": fit.seed,
         "settings": asdict(fit.settings),
         "reading": asdict(fit.graph.reading),
-        "n_communities": fit.n_communities,
+        "observes_edges": fit.posterior.adjacency is not None,
         "default_rung": fit.ladder.default,
     }
     arrays = {
         "embeddings": fit.embeddings,
         "axes": fit.axes,
+        "small": fit.small,
         "ladder/finest": fit.ladder.finest,
         "ladder/merges": fit.ladder.merges,
         "ladder/rungs": np.array(fit.ladder.rungs, float),
     }
-    for name, matrix in (
-        ("adjacency", fit.graph.adjacency),
-        ("memberships", fit.sparse_memberships),
-    ):
-        arrays |= {f"{name}/{part}": getattr(matrix, part) for part in _CSR_PARTS}
-    return description, arrays
+    return description, arrays | members("adjacency", fit.graph.adjacency)
 
 
 def _put_together(description: dict[str, Any], arrays: Arrays, nodes: Any, model: Any) -> Fit:
-    saved = description["fit"]
-
-    def matrix(name: str, width: int) -> csr_array:
-        parts = tuple(arrays[f"{name}/{part}"] for part in _CSR_PARTS)
-        found = csr_array(parts, shape=(len(nodes), width))
-        found.check_format()
-        return found
-
-    graph = Graph(nodes, matrix("adjacency", len(nodes)), Reading(**saved["reading"]))
-    memberships = matrix("memberships", saved["n_communities"])
+    saved, small, embeddings, axes = (
+        description["fit"],
+        arrays["small"],
+        arrays["embeddings"],
+        arrays["axes"],
+    )
+    adjacency = matrix("adjacency", arrays, (len(nodes),) * 2)
     rungs = [Rung(int(count), *scores) for count, *scores in arrays["ladder/rungs"].tolist()]
     ladder = Ladder(arrays["ladder/finest"], arrays["ladder/merges"], saved["default_rung"], rungs)
-    # The posterior covers the first communities, so its rows are the nodes with the lowest labels.
-    lowest = np.argsort(row_argmax(memberships), kind="stable")[: len(arrays["posterior/vectors"])]
-    ids = [nodes[row] for row in np.sort(lowest).tolist()]
+    require_agreeing(
+        nodes=small.shape == ladder.finest.shape == (len(nodes),),
+        embeddings=embeddings.shape == (len(nodes), len(axes)),
+        axes=axes.shape[1:] == arrays["posterior/vectors"].shape[1:],
+        merges=ladder.merges.shape[1:] == (2,) and (ladder.merges < ladder.n_finest).all(),
+    )
+    ids = [nodes[row] for row in np.flatnonzero(small < 0).tolist()]
     posterior = from_arrays(description["posterior"], under("posterior/", arrays), model, ids)
-    settings, embeddings, axes = Settings(**saved["settings"]), arrays["embeddings"], arrays["axes"]
-    return Fit(graph, settings, saved["seed"], embeddings, axes, memberships, ladder, posterior)
+    if saved["observes_edges"]:
+        posterior = replace(posterior, adjacency=among(adjacency, small < 0))
+    graph, settings = (
+        Graph(nodes, adjacency, Reading(**saved["reading"])),
+        Settings(**saved["settings"]),
+    )
+    return Fit(graph, settings, saved["seed"], embeddings, axes, ladder, posterior, small)
 
 
 def _read(path: Path) -> tuple[dict[str, Any], list[Hashable] | None, Arrays]:

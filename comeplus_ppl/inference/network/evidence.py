@@ -15,7 +15,7 @@ from ...model.cells import renumber
 from ...model.conjugacy import has_exact_updates, sites_of
 from ...model.edges import EdgeWeights
 from ...model.factors import Factors, gathered
-from ...model.model import Model
+from ...model.model import Model, Rows
 from ...model.observations import KnownLabels
 from ...model.pairs import Counts
 from ...model.planted import PlantedPartition
@@ -125,6 +125,12 @@ class Evidence:
         matched = linear_sum_assignment(overlap, maximize=True)[1]
         labels = np.argsort(np.r_[matched, order[~np.isin(order, matched)]])[labels]
         return renumber(np.where(known, self.known, labels))
+
+    @property
+    def rows(self) -> Rows:
+        """The rows that the declared model observes. Vectors without a weight are None."""
+        vectors, *further = self.model.rows(self.vectors.astype(float))
+        return (vectors if self.blocks.edges.embedding_weight else None, *further)
 
     def truncation(self, count: int) -> int:
         """The rows of the factors for ``count`` communities. Few sizes mean few compilations."""

@@ -51,7 +51,7 @@ def ascend(
     """Rounds of Adam from hard labels, until the ELBO stalls at every step size."""
     model, count, rng = evidence.model, int(labels.max()) + 1, np.random.default_rng([seed, 7])
     size = model.size or (8 if count <= 8 else max(64, 1 << (count - 1).bit_length()))
-    pairs, rows = model.pairs(evidence.adjacency), _rows(evidence)
+    pairs, rows = model.pairs(evidence.adjacency), evidence.rows
     q = _start(evidence, labels, size, rows, pairs)
     logits = np.where(np.arange(size) < count, START * (labels[:, None] == np.arange(size)), -1e3)
     best, stage, is_held = -np.inf, 0, bool(q.automatic)  # until the automatic factors fit them
@@ -66,11 +66,6 @@ def ascend(
         if bound < best + TOLERANCE * len(labels):
             stage, is_held = stage + (not is_held), False
         best = max(best, bound)
-
-
-def _rows(evidence: Evidence) -> Rows:
-    vectors, *further = evidence.model.rows(evidence.vectors.astype(float))
-    return (vectors if evidence.blocks.edges.embedding_weight else None, *further)
 
 
 def _batches(n_edges: int, size: int | None, rng: np.random.Generator) -> np.ndarray | None:

@@ -7,9 +7,8 @@ from scipy import sparse
 
 from ...sparse_rows import indicator
 from ...threads import in_threads
-from ..diagnostics import mixing_of
+from ..diagnostics import mixing_of_partitions
 from ..method import Inference
-from ..questions import sizes_of
 from .chain import transitions
 from .partitions import aligned, consensus, frequencies
 from .problem import GraphProblem, with_runners_up
@@ -62,14 +61,8 @@ def sample(problem: GraphProblem, starts: list[np.ndarray], kept: range) -> Infe
     table = np.mean([evidence.table(z, max(count, int(z.max()) + 1))[:count] for z in some], 0)
     return Inference(
         memberships,
-        mixing_of(watched(partitions, totals, count)).converged,
+        mixing_of_partitions(partitions, totals, count).converged,
         edge_factors=evidence.edge_factors(evidence.update(table).q),
         sample_stats={"total_log_likelihood": totals},
         partitions=partitions,
     )
-
-
-def watched(partitions: np.ndarray, totals: np.ndarray, count: int) -> np.ndarray:
-    """What decides convergence, as (chain, draw, quantity): the log likelihood, K and the sizes."""
-    sizes = sizes_of(partitions, count)
-    return np.dstack([totals, (sizes > 0).sum(2), sizes[:, :, :count]])

@@ -1,0 +1,109 @@
+"""The leave-one-out likelihood of pairs of nodes.
+
+Messages give it directly, since each is a belief without one edge (Kawamoto and Kabashima,
+Scientific Reports 7, 2017). Nearly all pairs have no edge, so those are sampled, and a pair's
+likelihood is that of its being an edge or not given that it is in the sample.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ...sparse_rows import each_entry, row_sums, with_data
+from .beliefs import Beliefs
+from .evidence import Evidence
+from .links import Terms
+from .messages import Messages, sweep
+
+MOST_EDGES = 200_000
+
+SWEEPS, SETTLED = 60, 1e-7
+"""The messages have settled when a sweep changes their entropy by this many nats a node."""
+
+
+class Sample(NamedTuple):
+    """Edges, and about as many absent pairs, drawn in proportion to the product of their degrees.
+
+    Attributes:
+        ends: (pairs, 2).
+        is_edge: (pairs,).
+        log_odds: (pairs,) the log of the chance that the pair is in the sample if it is an edge,
+            over the number of times that it is expected if it is not.
+    """
+
+    ends: np.ndarray
+    is_edge: np.ndarray
+    log_odds: np.ndarray
+
+    @classmethod
+    def of(cls, adjacency: sparse.csr_array) -> "Sample":
+        """The same for every fit of a graph."""
+        rng, degrees = np.random.default_rng(0), np.diff(adjacency.indptr).astype(float)
+        edges = np.column_stack(sparse.triu(adjacency, format="coo").coords)
+        edges = edges[np.sort(rng.permutation(len(edges))[:MOST_EDGES])]
+        drawn = np.sort(rng.choice(adjacency.indices, edges.shape))
+        absent = drawn[(drawn[:, 0] != drawn[:, 1]) & (adjacency[tuple(drawn.T)] == 0)]
+        ends = np.vstack([edges, absent])
+        is_edge = np.arange(len(ends)) < len(edges)
+        return cls(ends, is_edge, np.log(degrees.sum() / degrees[ends].prod(1)))
+
+    def among(self, nodes: np.ndarray) -> "Sample":
+        """The pairs whose ends are both marked, with those nodes counted from 0."""
+        kept = nodes[self.ends].all(1)
+        return Sample(
+            (nodes.cumsum() - 1)[self.ends[kept]], self.is_edge[kept], self.log_odds[kept]
+        )
+
+
+class Sharing(NamedTuple):
+    """The probability that a pair shares community k is ``named[pair, k] + both[pair] · w_k²``."""
+
+    named: sparse.csr_array
+    both: np.ndarray
+    weights: np.ndarray
+
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        """Σ_k p(the pair shares k) · values[k], for (K, draws) values."""
+        return self.named @ values + np.outer(self.both, self.weights**2 @ values)
+
+
+def sharing(evidence: Evidence, terms: Terms, labels: np.ndarray, sample: Sample) -> Sharing:
+    """What the rest of the graph says of each pair, from messages that start at the labels."""
+    links, count, previous = evidence.links, len(terms.fields), np.inf
+    messages = Messages.of(links, labels)
+    for _ in range(SWEEPS):
+        entropy = sweep(links, terms, messages, evidence.blank_table(count))
+        if abs(entropy - previous) < SETTLED * len(labels):
+            break
+        previous = entropy
+    weights = np.exp(terms.log_weights - np.logaddexp.reduce(terms.log_weights))
+    places = with_data(evidence.adjacency, np.arange(evidence.adjacency.nnz))
+
+    def excess(near: np.ndarray, far: np.ndarray) -> tuple[sparse.csr_array, np.ndarray]:
+        """A message, or a belief where there is no edge, as named part + unnamed · weights."""
+        lengths, names, shares = (each[near] for each in messages.beliefs)
+        unnamed, sent = messages.unnamed[near], messages.sent[places[near, far][sample.is_edge]]
+        unnamed[sample.is_edge], shares[sample.is_edge] = sent[:, 0], sent[:, 1:]
+        named = Beliefs(lengths, names, shares).matrix(count)
+        named.data -= each_entry(unnamed, named) * weights[named.indices]
+        totals = row_sums(named) + unnamed
+        return with_data(named, named.data / each_entry(totals, named)), unnamed / totals
+
+    (first, one), (second, other) = excess(*sample.ends.T), excess(*sample.ends.T[::-1])
+    crossed = (first * other[:, None] + second * one[:, None]) * weights
+    return Sharing(sparse.csr_array(first * second + crossed), one * other, weights)
+
+
+def log_likelihoods(
+    evidence: Evidence, sample: Sample, shared: Sharing, odds: np.ndarray, classes: np.ndarray
+) -> np.ndarray:
+    """Each pair's log likelihood under each draw of `declared_odds`, as (draws, pairs)."""
+    kinds = evidence.model.kinds(evidence.adjacency[tuple(sample.ends.T)])
+    inside = shared.mean(odds[:, : len(shared.weights)].T).clip(0)
+    between = (1 - shared.mean(np.ones((len(shared.weights), 1)))).clip(1e-12) * odds[:, -1]
+    scale = evidence.links.propensities[sample.ends].prod(1) * np.exp(sample.log_odds)
+    shares = np.exp(classes).T[kinds]
+    if_edge = scale[:, None] * (inside * shares[:, 0] + between * shares[:, 1])
+    found = np.log(np.where(sample.is_edge[:, None], if_edge, 1))
+    return (found - np.log1p(scale[:, None] * (inside + between))).T
