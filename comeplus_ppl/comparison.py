@@ -12,7 +12,7 @@ import pandas as pd
 
 from .api import TRUNCATION, fit, fit_mixture
 from .graphs.graph import Graph
-from .graphs.objects import is_instance
+from .graphs.tables import is_instance
 from .inference.anchoring import anchored
 from .inference.cavi import CAVI
 from .inference.data import as_vectors

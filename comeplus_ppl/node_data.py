@@ -9,8 +9,8 @@ import numpy as np
 from .graphs.attributes import Attributes, read_attributes, typed
 from .graphs.labels import Labels, read_labels
 from .graphs.matching import match_ids
-from .graphs.node_tables import NodeTable, cells_of
-from .graphs.objects import is_instance
+from .graphs.node_tables import NodeTable
+from .graphs.tables import from_frame, is_frame, is_instance
 from .model.blocks import Observation
 from .model.model import Model
 from .model.observations import Categorical, Coded, Continuous, KnownLabels
@@ -23,12 +23,11 @@ def attributes(table: Any) -> tuple[Observation, ...]:
     """
     import pandas as pd
 
-    frame = pd.DataFrame(table)
-    names, rows = list(map(str, frame.columns)), np.arange(len(frame))
-    columns = NodeTable("attributes", list(frame.index), rows, names, cells_of(frame))
-    blocks = _blocks(typed(columns, len(rows)))
+    columns = from_frame(table if is_frame(table) else pd.DataFrame(table), "attributes")
+    rows = np.arange(len(columns))
+    blocks = _blocks(typed(NodeTable(columns, list(columns.lines), rows), len(rows)))
     if isinstance(table, pd.DataFrame | pd.Series):
-        return tuple(b.replace(values=pd.DataFrame(b.values, frame.index)) for b in blocks)
+        return tuple(b.replace(values=pd.DataFrame(b.values, table.index)) for b in blocks)
     return blocks
 
 

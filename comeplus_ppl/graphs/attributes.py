@@ -3,13 +3,13 @@
 import warnings
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from .names import find_column
 from .node_tables import NodeTable, read_node_table
-from .table import find_column
+from .table import NUMERIC
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,14 +80,11 @@ def typed(table: NodeTable, n_nodes: int, categorical: Collection[str] = ()) -> 
 
 def _numbers(table: NodeTable, column: int) -> np.ndarray | None:
     """Parse a column of numbers. In a file, a few words among numbers are typing errors."""
-    cells, name = table.columns[column], table.names[column]
-    if table.text and table.text.numeric_share(column) >= 0.75:
-        fix = "correct it, leave it empty, or pass --categorical or read_attributes(categorical=)"
-        numbers = table.text.numbers(column, np.nan, fix)
-    elif not table.text and all(cell is None or isinstance(cell, Real) for cell in cells):
-        numbers = np.array(cells, np.float64)
-    else:
+    values, name = table.values, table.names[column]
+    if values.kind(column) not in (*NUMERIC, "mixed" if values.delimiter else ""):
         return None
+    fix = "correct it, leave it empty, or pass --categorical or read_attributes(categorical=)"
+    numbers = np.ma.filled(values.numbers(column, fix), np.nan)
     for row in np.flatnonzero(np.isinf(numbers))[:1]:
-        raise table.error(row, f"{name!r} of node {table.ids[row]!r} is infinite; leave it empty")
+        raise values.error(row, f"{name!r} of node {table.ids[row]!r} is infinite; leave it empty")
     return numbers

@@ -35,13 +35,9 @@ def distinct(*columns: pa.ChunkedArray) -> tuple[list, np.ndarray]:
     return encoded.chunks[0].dictionary.to_pylist(), codes
 
 
-def contains(column: pa.ChunkedArray, text: str) -> bool:
-    """Whether some cell is exactly this text."""
-
-    def holds(chunk: pa.Array) -> bool:
-        return text in chunk.filter(pc.starts_with(chunk, text)).unique().to_pylist()
-
-    return any(in_threads(holds, column.chunks))
+def as_arrow(integers: np.ndarray) -> pa.Array:
+    """View int64 values as an Arrow array."""
+    return pa.Array.from_buffers(pa.int64(), len(integers), [None, pa.py_buffer(integers)])
 
 
 def as_ids(texts: Sequence[str]) -> list[Hashable]:
@@ -82,7 +78,7 @@ def number_cells(
     """Return the ids in two columns of text, by first appearance, and the columns as positions."""
     left, right = in_threads(_natural_numbers, (sources, targets))
     if left is not None and right is not None:
-        return number_integers(left, right)
+        return _number_integers(left, right)
     texts, codes = distinct(sources, targets)
     ids = as_ids(texts)
     if ids and isinstance(ids[0], int):  # 7 and 7.0 are one node
@@ -92,16 +88,31 @@ def number_cells(
     return [ids[code] for code in order.tolist()], left, right
 
 
-def number_integers(
+def number_objects(
     sources: np.ndarray, targets: np.ndarray
 ) -> tuple[list[Hashable], np.ndarray, np.ndarray]:
-    """Return the ids in two integer arrays, by first appearance, and the arrays as positions."""
+    """The same for two arrays, whose ids are kept as they are. Whole floats are integers."""
+    if len(sources) and all(_fits_int64(ends) for ends in (sources, targets)):
+        return _number_integers(*(ends.astype(np.int64, copy=False) for ends in (sources, targets)))
+    index: dict[Hashable, int] = {}
+    rows = zip(sources.tolist(), targets.tolist(), strict=True)
+    ends = np.array([index.setdefault(end, len(index)) for row in rows for end in row], np.int32)
+    return list(index), ends[0::2], ends[1::2]
+
+
+def _fits_int64(ends: np.ndarray) -> bool:
+    kind = ends.dtype.kind
+    return kind == "i" or (kind == "u" and ends.max() < 2**63) or (kind == "f" and is_whole(ends))
+
+
+def _number_integers(
+    sources: np.ndarray, targets: np.ndarray
+) -> tuple[list[Hashable], np.ndarray, np.ndarray]:
     if all(0 <= ends.min() <= ends.max() < 4 * len(ends) for ends in (sources, targets)):
         ids, sources, targets = _by_first_appearance(sources, targets)
         return ids.tolist(), sources, targets
     ends = np.concatenate([sources, targets], dtype=np.int64)
-    column = pa.Array.from_buffers(pa.int64(), len(ends), [None, pa.py_buffer(ends)])
-    values, codes = distinct(pa.chunked_array([column]))
+    values, codes = distinct(pa.chunked_array([as_arrow(ends)]))
     order, sources, targets = _by_first_appearance(*np.split(codes, 2))
     return [values[code] for code in order.tolist()], sources, targets
 

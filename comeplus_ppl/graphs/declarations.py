@@ -1,82 +1,110 @@
-"""Collects nodes and edges for the formats that declare them one by one."""
+"""Collects nodes and edges from the formats and objects that declare them one by one."""
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from .cells import as_ids
 from .edges import Edges
 from .files import MAX_NESTING
+from .names import unused_note
+from .options import Options
+from .sides import with_sides
+
+_BOOKKEEPING = {"id", "key", "networkx_key"}
 
 
 class Declarations:
-    """Nodes by the key that edges refer to, each with an optional name, and edges in order."""
+    """Nodes by the key that edges refer to, each with an optional name, and edges in order.
 
-    def __init__(self, origin: str, weight_name: str | None) -> None:
-        self.origin = origin
-        self.weight_name = weight_name
+    In text, keys may stand for integers and the names of attributes are in lower case. Objects have
+    no lines, so theirs are 0.
+    """
+
+    def __init__(
+        self,
+        origin: str,
+        options: Options,
+        is_text: bool = False,
+        weight_names: Sequence[str] = ("weight",),
+    ) -> None:
+        self.origin, self.options, self.is_text = origin, options, is_text
+        chosen = options.weight_name
+        self.weight_names = [chosen.lower() if is_text else chosen] if chosen else weight_names
         self.directed = False
-        self.names: dict[str, str | None] = {}
-        self._ends: list[str] = []
-        self._weights = array("d")
+        self.names: dict[Hashable, Any] = {}
+        self.sides: dict[Hashable, Any] = {}
+        self._ends: list[Hashable] = []
+        self._values: dict[str, list[Any]] = {name: [] for name in self.weight_names}
+        self._attributes: dict[str, Any] = {}
         self._lines = array("q")
-        self._is_weighted = False
+
+    def place(self, line: int) -> str:
+        return f"{self.origin}, line {line}" if line else self.origin
 
     def error(self, line: int, message: str) -> ValueError:
-        return ValueError(f"{self.origin}, line {line}: {message}")
+        return ValueError(f"{self.place(line)}: {message}")
 
     def check_depth(self, line: int, open_elements: Sequence[object]) -> None:
         if len(open_elements) > MAX_NESTING:
             raise self.error(line, f"nested deeper than the limit of {MAX_NESTING}; flatten it")
 
-    def add_node(self, line: int, key: str | None, name: str | None = None) -> None:
+    def add_node(self, line: int, key: Hashable, name: Any = None, side: Any = None) -> None:
         if key is None:
             raise self.error(line, "a node has no id; give it one")
         if key in self.names:
             raise self.error(line, f"the node {key!r} is declared twice; give each its own id")
         self.names[key] = name
+        if side is not None:
+            self.sides[key] = side
 
-    def add_edge(
-        self, line: int, source: str | None, target: str | None, weight: str | None
-    ) -> None:
+    def add_edge(self, line: int, source: Hashable, target: Hashable, values: Mapping) -> None:
         if source is None or target is None:
             raise self.error(line, "an edge needs a source and a target; add the missing one")
-        try:
-            self._weights.append(float(weight) if weight else 1)
-        except ValueError:
-            raise self.error(
-                line, f"the edge {source, target} has weight {weight!r}; write it as a number"
-            ) from None
-        self._is_weighted |= bool(weight)
         self._ends += source, target
         self._lines.append(line)
+        self._attributes.update(values)
+        for name, column in self._values.items():
+            column.append(values.get(name))
 
     def edges(self) -> Edges:
         """The nodes go by their names if each has its own, and otherwise by their keys."""
-        index = {key: position for position, key in enumerate(self.names)}
+        index: dict[Any, int] = {key: position for position, key in enumerate(self.names)}
         ends = np.array([index.get(key, -1) for key in self._ends], np.int32)
         if (ends < 0).any():
             end = int(np.argmin(ends))
             raise self.error(
                 self._lines[end // 2], f"the node {self._ends[end]!r} is not declared; declare it"
             )
-        if self.weight_name and not self._is_weighted:
-            raise ValueError(f"{self.origin}: no edge has the attribute {self.weight_name!r}")
-        names = [name for name in self.names.values() if name]
-        spellings = (as_ids(names), names, as_ids(list(index)), list(index))
-        nodes = next(ids for ids in spellings if len(set(ids)) == len(index))
-        notes = []
+        names = [name for name in self.names.values() if name not in (None, "")]
+        spellings = [as_ids(names), names, as_ids(list(index))] if self.is_text else [names]
+        nodes = next(ids for ids in [*spellings, list(index)] if len(set(ids)) == len(index))
+        used = next((name for name in self.weight_names if name in self._attributes), None)
+        unused = [name for name in self._attributes if name != used and name not in _BOOKKEEPING]
+        notes = unused_note("edge attributes", unused)
         if names and len(set(names)) < len(index):
             notes.append("names repeat or are missing, so nodes go by their ids")
-        weights = np.array(self._weights) if self._is_weighted else None
-        return Edges(
-            self.origin,
-            list(nodes),
-            ends[0::2],
-            ends[1::2],
-            weights,
-            self.directed,
-            notes,
-            self._lines.__getitem__,
+        if self.options.weight_name and used is None:
+            raise self.error(0, f"no edge has the attribute {self.options.weight_name!r}")
+        weights = self._weights(used) if used and self.options.weight is not False else None
+        edges = Edges(
+            *(self.origin, list(nodes), ends[0::2], ends[1::2], weights, self.directed, notes),
+            place_of=lambda edge: self.place(self._lines[edge]),
         )
+        return with_sides(edges, list(map(self.sides.get, index)), self.options.bipartite)
+
+    def _weights(self, name: str) -> np.ndarray | None:
+        weights, missing = np.ones(len(self._lines)), np.zeros(len(self._lines), bool)
+        for edge, weight in enumerate(self._values[name]):
+            try:
+                if weight is None or weight == "":
+                    missing[edge] = True
+                else:
+                    weights[edge] = float(weight)
+            except (TypeError, ValueError, OverflowError):
+                pair = tuple(self._ends[2 * edge : 2 * edge + 2])
+                problem = f"the edge {pair} has weight {weight!r:.50}; give it a numeric weight"
+                raise self.error(self._lines[edge], problem) from None
+        return None if missing.all() else np.ma.array(weights, mask=missing)

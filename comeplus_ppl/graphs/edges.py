@@ -19,8 +19,9 @@ class Edges:
         origin: The name of the input, for errors.
         nodes: The user's ids.
         sources, targets: (edges,) positions in ``nodes``.
-        weights: (edges,) floats, or None if the input gave none.
-        line_of: The line of the file that lists an edge, given the edge's position.
+        weights: (edges,) floats, masked where missing, or None if the input gave none.
+        place_of: The file and line that list an edge, given the edge's position.
+        sides: For a bipartite graph, the sizes of its sides, which follow each other in ``nodes``.
     """
 
     origin: str
@@ -30,7 +31,8 @@ class Edges:
     weights: np.ndarray | None = None
     directed: bool = False
     notes: list[str] = field(default_factory=list)
-    line_of: Callable[[int], int] | None = None
+    place_of: Callable[[int], str] | None = None
+    sides: list[int] = field(default_factory=list)
 
 
 def check_node_count(n_nodes: int, origin: str) -> None:
@@ -42,7 +44,7 @@ def check_node_count(n_nodes: int, origin: str) -> None:
         )
 
 
-def build_graph(edges: Edges) -> Graph:
+def build_graph(edges: Edges, missing_weight: float | None = None) -> Graph:
     """Check the weights, leave out self-loops and zeros, and merge repeated pairs."""
     n_nodes = len(edges.nodes)
     check_node_count(n_nodes, edges.origin)
@@ -50,7 +52,7 @@ def build_graph(edges: Edges) -> Graph:
     kept = sources != targets
     self_loops = len(kept) - int(np.count_nonzero(kept))
     if weights is not None:
-        _check_weights(edges, weights)
+        weights = _checked_weights(edges, weights, missing_weight)
         kept &= weights != 0
         weights = weights[kept]
     n_kept = int(np.count_nonzero(kept))
@@ -71,21 +73,31 @@ def build_graph(edges: Edges) -> Graph:
         duplicates=n_kept - adjacency.nnz // 2,
         zero_weights=len(kept) - self_loops - n_kept,
         notes=edges.notes,
+        sides=edges.sides,
     )
     return Graph(edges.nodes, adjacency, reading)
 
 
-def _check_weights(edges: Edges, weights: np.ndarray) -> None:
-    valid = np.isfinite(weights) & (weights >= 0)
-    if valid.all():
-        return
-    edge = int(np.argmin(valid))
-    place = f"{edges.origin}, line {edges.line_of(edge)}" if edges.line_of else edges.origin
-    pair = edges.nodes[edges.sources[edge]], edges.nodes[edges.targets[edge]]
-    raise ValueError(
-        f"{place}: the edge {pair} has weight {weights[edge]:g}, but weights must be finite and "
-        "not negative; correct it, or ignore weights with weight=False (--unweighted)"
-    )
+def _checked_weights(edges: Edges, given: np.ndarray, missing: float | None) -> np.ndarray:
+    def refuse(faulty: np.ndarray, problem: str) -> ValueError:
+        edge = int(np.argmax(faulty))
+        pair = edges.nodes[edges.sources[edge]], edges.nodes[edges.targets[edge]]
+        return ValueError(
+            f"{edges.place_of(edge) if edges.place_of else edges.origin}: the edge {pair} has "
+            f"{problem}, or ignore weights with weight=False (--unweighted)"
+        )
+
+    weights = np.ma.filled(given, 1 if missing is None else missing)
+    if (faulty := ~(np.isfinite(weights) & (weights >= 0))).any():
+        rule = "weights must be finite and not negative; correct it"
+        raise refuse(faulty, f"weight {weights[faulty][0]:g}, but {rule}")
+    if missing is None and np.ma.is_masked(given) and 0 < np.ma.filled(given, 0).max() < 1:
+        raise refuse(
+            np.ma.getmaskarray(given),
+            "no weight, and 1 would make it the heaviest; say what it weighs with missing_weight= "
+            "(--missing-weight), where 0 drops it",
+        )
+    return weights
 
 
 def _adjacency(

@@ -5,6 +5,7 @@ import csv
 import gzip
 import io
 import lzma
+import re
 import unicodedata
 import zipfile
 from collections.abc import Callable, Iterator
@@ -15,12 +16,12 @@ from typing import Any
 MAX_BYTES = 2 * 2**30
 MAX_NESTING = 100
 ZIP_MAGIC = b"PK\x03\x04"
-NPY_MAGIC = b"\x93NUMPY"
 OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_BESIDE_DATA = re.compile(r"/$|^__MACOSX/|(^|/)(\.|readme|licen[cs]e)", re.I)
 
 
 @contextmanager
-def blame(path: Path, failure: str) -> Iterator[None]:
+def blame(path: Path | str, failure: str) -> Iterator[None]:
     """Turn what a library raises on a damaged file, which can be anything, into our error."""
     try:
         yield
@@ -29,28 +30,41 @@ def blame(path: Path, failure: str) -> Iterator[None]:
         raise ValueError(f"{path}: {failure} ({' '.join(cause.split())[:200]})") from error
 
 
-def read_bytes(path: Path) -> bytes:
-    """Return a file's content, decompressed if its name ends in .gz, .bz2 or .xz."""
+def read_bytes(path: Path) -> tuple[bytes, str]:
+    """Return a file's content and name, unpacked if it is compressed or a zip of one file."""
     with blame(path, "cannot read the file"):
-        size = path.stat().st_size
+        name, data, size = path.name, b"", path.stat().st_size
         if size <= MAX_BYTES:
             with OPENERS.get(path.suffix.lower(), open)(path, "rb") as file:
-                data = file.read(MAX_BYTES + 1)
+                data = _within_limit(file, size)
             size = len(data)
         if size <= MAX_BYTES and data.startswith(ZIP_MAGIC):
-            size = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).filelist)
+            archive = zipfile.ZipFile(io.BytesIO(data))
+            size = sum(member.file_size for member in archive.filelist)
+            members = [member for member in archive.namelist() if not _BESIDE_DATA.search(member)]
+            if size <= MAX_BYTES and len(members) == 1:
+                name, data = members[0], archive.read(members[0])
     if size > MAX_BYTES:
         raise ValueError(f"{path}: holds more than the limit of {MAX_BYTES:,} bytes; split it")
-    return data
+    return data, name
 
 
-def as_text(data: bytes, path: Path) -> bytes:
+def _within_limit(file: Any, expected: int) -> bytes:
+    """Read in blocks until past the limit. Asking for the limit at once would allocate it."""
+    blocks, size = list[bytes](), 0
+    while size <= MAX_BYTES and (block := file.read(2**20 if blocks else expected + 1)):
+        blocks.append(block)
+        size += len(block)
+    return b"".join(blocks)
+
+
+def as_text(data: bytes, path: Path | str) -> bytes:
     """Return UTF-8 text, or a workbook's first sheet as CSV, in form NFC with \\n line ends.
 
     The text stays encoded, since Arrow parses it so and a large file would be copied twice.
     """
     if data.startswith(ZIP_MAGIC):
-        with blame(path, "not an Excel workbook; if it is an archive, unpack it"):
+        with blame(path, "a damaged Excel workbook"):
             data = _first_sheet(data).encode()
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
@@ -67,11 +81,6 @@ def as_text(data: bytes, path: Path) -> bytes:
         line = text.count(b"\n", 0, text.index(b"\0")) + 1
         raise ValueError(f"{path}, line {line}: has a NUL character; save it as plain UTF-8 text")
     return text
-
-
-def read_text(path: Path) -> bytes:
-    """Return a file's content as clean UTF-8 text."""
-    return as_text(read_bytes(path), path)
 
 
 def _first_sheet(data: bytes) -> str:

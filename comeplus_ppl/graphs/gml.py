@@ -4,9 +4,9 @@ import html
 import re
 from collections.abc import Iterator
 
-from .columns import Options
 from .declarations import Declarations
 from .edges import Edges
+from .options import Options
 
 _TOKEN = re.compile(r'"[^"]*"|#.*|[\[\]\n"]|[^\s\[\]"]+')
 _ENTITY = re.compile(r"&#?\w{1,10};")
@@ -14,15 +14,13 @@ _ENTITY = re.compile(r"&#?\w{1,10};")
 
 def read_gml(text: bytes, origin: str, options: Options) -> Edges:
     """Read the nodes by ``label`` (or ``name``) and the edges by ``weight`` (or ``value``)."""
-    graph = Declarations(origin, options.weight_name)
+    graph = Declarations(origin, options, is_text=True, weight_names=("weight", "value"))
     for line, path, values in _lists(text.decode(), graph):
         if path == ["graph", "node"]:
-            graph.add_node(line, values.get("id"), values.get("label", values.get("name")))
+            name = values.get("label", values.get("name"))
+            graph.add_node(line, values.get("id"), name, values.get("bipartite"))
         elif path == ["graph", "edge"]:
-            weight = values.get("weight", values.get("value"))
-            if options.weight_name:
-                weight = values.get(options.weight_name.lower())
-            graph.add_edge(line, values.get("source"), values.get("target"), weight)
+            graph.add_edge(line, values.pop("source", None), values.pop("target", None), values)
         elif path == ["graph"]:
             graph.directed = values.get("directed") == "1"
     return graph.edges()

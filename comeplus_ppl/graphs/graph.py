@@ -19,6 +19,8 @@ class Reading:
         duplicates: Edges that repeated an earlier pair, in either direction, and were merged.
         zero_weights: Edges of weight zero, which were left out.
         notes: Choices that the reader made, such as columns that it did not use.
+        sides: The sizes of a bipartite graph's two sides, and otherwise empty. The nodes of the
+            first side, a matrix's rows, come before those of the second.
     """
 
     nodes: int
@@ -29,6 +31,7 @@ class Reading:
     duplicates: int = 0
     zero_weights: int = 0
     notes: list[str] = field(default_factory=list)
+    sides: list[int] = field(default_factory=list)
 
     def summary(self) -> str:
         """State in one line what was read."""
@@ -40,6 +43,8 @@ class Reading:
             f"{_count(self.self_loops, 'self-loop')} left out",
             f"{_count(self.duplicates, 'duplicate')} merged",
         ]
+        if self.sides:
+            facts.insert(2, "bipartite ({:,} + {:,})".format(*self.sides))
         if self.zero_weights:
             facts.append(f"{_count(self.zero_weights, 'edge')} of weight zero left out")
         return "; ".join([", ".join(facts), *self.notes])

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .node_tables import LABEL_NAMES, read_node_table
-from .table import find_column, named_columns
+from .names import LABEL_NAMES, find_column, named_columns
+from .node_tables import read_node_table
 
 
 class Labels(NamedTuple):

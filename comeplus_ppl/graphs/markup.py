@@ -5,9 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from xml.parsers import expat
 
-from .columns import Options
 from .declarations import Declarations
 from .edges import Edges
+from .options import Options
+
+_STRUCTURE = {"source", "target", "directed", "type"}
 
 
 @dataclass
@@ -23,8 +25,7 @@ class _Element:
 
 def read_markup(data: bytes, origin: str, options: Options) -> Edges:
     """Read GraphML or GEXF, which agree on how nodes and edges are written."""
-    graph = Declarations(origin, options.weight_name)
-    weight_name = (options.weight_name or "weight").lower()
+    graph = Declarations(origin, options, is_text=True)
     titles: dict[tuple[str, str], str] = {}  # (node or edge, key) to the attribute's name
     defaults: dict[str, str] = {}
 
@@ -48,10 +49,14 @@ def read_markup(data: bytes, origin: str, options: Options) -> Edges:
         elif element.tag == "node":
             is_numbered_by_igraph = re.fullmatch("n[0-9]+", get("id", ""))
             name = values(element).get("name") if is_numbered_by_igraph else None
-            graph.add_node(element.line, get("id"), name)
+            graph.add_node(
+                element.line, get("id"), get("label", name), values(element).get("bipartite")
+            )
         elif element.tag == "edge":
-            weight = (defaults | element.attributes | values(element)).get(weight_name)
-            graph.add_edge(element.line, get("source"), get("target"), weight)
+            own = {key: text for key, text in element.attributes.items() if key not in _STRUCTURE}
+            graph.add_edge(
+                element.line, get("source"), get("target"), defaults | own | values(element)
+            )
             graph.directed |= get("directed") == "true" or get("type") == "directed"
         elif element.tag == "graph":
             graph.directed |= "directed" in (get("edgedefault"), get("defaultedgetype"))
@@ -73,7 +78,9 @@ def _parse(data: bytes, graph: Declarations, close: Callable[[_Element, _Element
     def start(name: str, attributes: dict[str, str]) -> None:
         tag, line = name.rpartition(":")[2], parser.CurrentLineNumber
         if len(opened) == 1 and tag not in ("graphml", "gexf"):
-            raise graph.error(line, f"expected <graphml> or <gexf>, not <{name[:50]}>")
+            raise graph.error(
+                line, f"XML of the type <{name[:50]}> is not supported; write GraphML"
+            )
         opened.append(_Element(tag, line, attributes))
         graph.check_depth(line, opened)
 

@@ -1,7 +1,6 @@
 """``read_graph``: any supported input in, the compact graph out."""
 
 import os
-import re
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,38 +9,34 @@ from typing import Any
 import numpy as np
 
 from .cells import as_ids
-from .columns import Options
-from .edge_lists import NETWORKX_ADJLIST, read_adjacency_list, read_edge_list, read_text_matrix
+from .edge_lists import read_adjacency_list, read_delimited
 from .edges import Edges, build_graph
-from .files import NPY_MAGIC, ZIP_MAGIC, as_text, read_bytes
+from .files import as_text, read_bytes
+from .formats import FORMATS, format_of
 from .gml import read_gml
 from .graph import Graph
 from .markup import read_markup
 from .matching import match_ids, spelling
 from .matrices import from_matrix, load_numpy, read_matlab, read_matrix_market
+from .node_link import read_node_link
 from .objects import from_object
+from .options import Options
 from .pajek import read_pajek
+from .sides import PREFIXES, SHARED_IDS, prefixed, split_columns, with_sides
+from .tables import load_arrow
 
-_TEXT_READERS = {
-    "edgelist": read_edge_list,
-    "adjlist": read_adjacency_list,
-    "matrix": read_text_matrix,
-    "gml": read_gml,
-    "pajek": read_pajek,
-}
-FORMATS = (*_TEXT_READERS, "graphml", "gexf", "mtx", "mat", "npz", "npy")
-_SUFFIXES = {f".{name}": name for name in ("adjlist", "gml", "graphml", "gexf", "mat")}
-_SUFFIXES |= {".adj": "adjlist"}
-_JSON_OR_DOT = rb'\s*(\{\s*"|\[\s*[\[{]|(/\*.*\s+)?(strict )?(di)?graph\b[^\n{]*\{\s*\n)'
-_SIGNATURES = {
-    "npy": re.escape(NPY_MAGIC),
-    "npz": re.escape(ZIP_MAGIC) + rb"(?s:.){26}\w+\.npy",
-    "mat": rb"MATLAB \d\.\d MAT-file",
-    "graphml": rb"\s*<(\?xml|!--|!DOCTYPE|graphml|gexf)",
-    "mtx": rb"(?i)\s*%+ *MatrixMarket",
-    "pajek": rb"(?i)(\s*+%.*+)*+\s*\*(vertices|network)\b",
-    "gml": rb"(?i)(\s*+(#|creator\s|version\s).*+)*+\s*graph\s*\[",
-    "adjlist": NETWORKX_ADJLIST,
+# For each format that is no table: its reader, and the options that do not apply to it.
+_OF_TABLES = "columns", "header", "delimiter"
+_READERS = {
+    "adjlist": (read_adjacency_list, ("columns", "header", "weight")),
+    "sif": (read_adjacency_list, ("columns", "header", "weight")),
+    "gml": (read_gml, _OF_TABLES),
+    "pajek": (read_pajek, (*_OF_TABLES, "weight")),
+    "json": (read_node_link, _OF_TABLES),
+    "graphml": (read_markup, _OF_TABLES),
+    "gexf": (read_markup, _OF_TABLES),
+    "mtx": (read_matrix_market, (*_OF_TABLES, "weight")),
+    "mat": (read_matlab, _OF_TABLES),
 }
 
 
@@ -53,25 +48,31 @@ def read_graph(
     weight: str | int | bool | None = None,
     header: bool | None = None,
     delimiter: str | None = None,
+    bipartite: bool | None = None,
+    missing_weight: float | None = None,
 ) -> Graph:
     """Read a graph as undirected and weighted. The options only settle what is ambiguous.
 
     Args:
-        source: A path, a networkx graph, a SciPy or NumPy adjacency matrix, a pandas or NumPy
-            edge table, a dict of neighbours, edge tuples, or a ``Graph``.
-        format: One of ``FORMATS``. By default the file's content and name tell.
+        source: A path; a networkx or igraph graph; an AnnData; a SciPy or NumPy matrix; a pandas,
+            Polars, Arrow or NumPy table; an ``edge_index``; a dict of neighbours; edge tuples; or
+            a ``Graph``.
+        format: One of ``FORMATS``. By default the content and the file's name tell.
         columns: The columns of the source and the target, by name or by number from 1.
-        weight: The column, edge attribute or MATLAB variable with the weights, or False to give
-            every edge weight 1.
+        weight: The column, edge attribute, MATLAB variable or key of ``obsp`` with the weights, or
+            False to give every edge weight 1.
         header: Whether the first row names the columns.
         delimiter: The character between cells. A space stands for any whitespace.
+        bipartite: Whether the two ends, or a matrix's rows and columns, are two kinds of node.
+        missing_weight: The weight of an edge that lacks one beside others that have one.
 
     Raises:
         ValueError: If the input is malformed, ambiguous, too large or without edges.
     """
-    if isinstance(source, Graph) and weight is not False:
+    options = Options(format, columns, weight, header, delimiter, bipartite, missing_weight)
+    if isinstance(source, Graph) and options == Options():
         return source
-    return build_graph(_read_edges(source, format, Options(columns, weight, header, delimiter)))
+    return build_graph(_read_edges(source, options), missing_weight)
 
 
 def read_new_edges(
@@ -84,7 +85,14 @@ def read_new_edges(
         ones. New ids from a file are ints or strings as the old ones are.
     """
     known = {spelling(node) for node in nodes}
-    edges = _read_edges(source, format, Options(**options, known=known))
+    chosen = Options(format, **options, known=known)
+    edges = _read_edges(source, chosen)
+    is_prefixed = {node[:1] for node in known} == set(PREFIXES)
+    if is_prefixed and known.isdisjoint(map(spelling, edges.nodes)):
+        edges = edges if edges.sides else split_columns(edges)
+        if SHARED_IDS not in edges.notes:
+            left, right = edges.nodes[: edges.sides[0]], edges.nodes[edges.sides[0] :]
+            edges = replace(edges, nodes=prefixed(left, right))
     positions = match_ids(edges.nodes, nodes)
     is_new = positions < 0
     new_nodes = [edges.nodes[index] for index in np.flatnonzero(is_new)]
@@ -95,45 +103,42 @@ def read_new_edges(
         new_nodes = numbers if stay_new and isinstance(nodes[0], int) else [*texts]
     positions[is_new] = len(nodes) + np.arange(len(new_nodes))
     sources, targets = positions[edges.sources], positions[edges.targets]
-    return build_graph(replace(edges, nodes=[*nodes, *new_nodes], sources=sources, targets=targets))
+    edges = replace(edges, nodes=[*nodes, *new_nodes], sources=sources, targets=targets, sides=[])
+    return build_graph(edges, chosen.missing_weight)
 
 
-def _read_edges(source: Any, format: str | None, options: Options) -> Edges:
+def _read_edges(source: Any, options: Options) -> Edges:
+    if options.format not in (None, *FORMATS):
+        raise ValueError(f"format must be one of {', '.join(FORMATS)}, not {options.format!r}")
     if isinstance(source, Graph):
-        edges = from_matrix(source.adjacency, "the graph", source.nodes)
+        options.refuse("the graph", "format", "weight", *_OF_TABLES)
+        edges = from_matrix(source.adjacency, "the graph", rows=source.nodes)
+        marks = np.repeat(range(len(source.reading.sides)), source.reading.sides or 0).tolist()
+        edges = with_sides(edges, marks, options.bipartite)
     elif isinstance(source, str | os.PathLike):
-        edges = _read_file(Path(source), format, options)
+        edges = _read_file(Path(source), options)
     else:
         edges = from_object(source, options)
     return replace(edges, weights=None) if options.weight is False else edges
 
 
-def _read_file(path: Path, format: str | None, options: Options) -> Edges:
-    if format is not None and format not in FORMATS:
-        raise ValueError(f"format must be one of {', '.join(FORMATS)}, not {format!r}")
-    data = read_bytes(path)
-    format = format or _guess_format(data, path)
-    if format in ("graphml", "gexf"):
-        return read_markup(data, str(path), options)
+def _read_file(path: Path, options: Options) -> Edges:
+    (data, name), origin = read_bytes(path), str(path)
+    format = options.format
+    if format in (None, "edge_index") or (
+        format in ("edgelist", "matrix") and b"\0" in data[:1000]
+    ):
+        format = format_of(data, name, origin) or format
     if format in ("npz", "npy"):
-        return from_object(load_numpy(data, path), options, str(path))
-    if format == "mat":
-        return read_matlab(data, path, options.weight_name)
-    text = as_text(data, path)
-    del data
-    if format == "mtx":
-        return read_matrix_market(text, path)
-    return _TEXT_READERS[format](text, str(path), options)
-
-
-def _guess_format(data: bytes, path: Path) -> str:
-    start = (
-        data[:10_000].removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    )
-    if re.match(_JSON_OR_DOT, start):
-        raise ValueError(f"{path}: JSON and DOT are not supported; write GraphML or an edge list")
-    for format, signature in _SIGNATURES.items():
-        if re.match(signature, start):
-            return format
-    suffixes = [_SUFFIXES.get(suffix.lower()) for suffix in path.suffixes[-2:]]
-    return next(filter(None, suffixes), "edgelist")
+        return from_object(load_numpy(data, origin), options, origin)
+    if format in ("parquet", "arrow"):
+        return from_object(load_arrow(data, origin, format), options, origin)
+    if format == "edge_index":
+        raise ValueError(f"{origin}: an edge_index must be an array; save it with numpy.save")
+    if format not in ("graphml", "gexf", "mat"):
+        data = as_text(data, origin)
+    if format not in _READERS:
+        return read_delimited(data, origin, options)
+    reader, unsuitable = _READERS[format]
+    options.refuse(origin, *unsuitable)
+    return reader(data, origin, replace(options, format=format))

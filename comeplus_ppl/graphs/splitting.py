@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from array import array
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from .cells import to_numpy
+from .names import ID_NAMES, named_columns, named_ends
 from .table import Table
 
 MAX_COLUMNS = 20_000
@@ -28,18 +29,11 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-def split_table(
-    text: bytes,
-    origin: str,
-    is_header: Callable[[list[str]], bool],
-    delimiter: str | None = None,
-) -> Table:
+def split_table(text: bytes, origin: str, delimiter: str | None = None) -> Table:
     """Split text into columns. A header, if there is one, is the table's first row.
 
-    Args:
-        is_header: Recognises the usual column names, so that a title above them can be skipped.
-        delimiter: One character, where a space stands for any run of spaces and tabs. The
-            default is the one that the first lines use.
+    The delimiter is one character, where a space stands for any run of spaces and tabs. The
+    default is the one that the first lines use.
     """
     comment = comment_pattern(text)
     delimiter = choose_delimiter(text, comment, delimiter)
@@ -48,12 +42,14 @@ def split_table(
         raise ValueError(f"{origin}: has no rows; check that it is the right file")
     for row in sample:
         _check_width(len(row.cells), MAX_COLUMNS, origin, row.line)
-    n_titles = _count_titles(sample, is_header)
+    n_titles = _count_titles(sample)
     notes = [f"the title above line {sample[n_titles].line} was skipped"] if n_titles else []
     sample = sample[n_titles:]
     first_line, width = sample[0].line, len(sample[0].cells)
-    text = text[sum(map(len, islice(io.BytesIO(text), first_line - 1))) :]
-    if text.startswith(b'"') and _has_row_names(sample):
+    above = list(islice(io.BytesIO(text), first_line - 1))
+    comments = [line for line in _lines(b"".join(above)) if comment.match(line)]
+    text = text[sum(map(len, above)) :]
+    if _has_row_names(sample, is_quoted=text.startswith(b'"')):
         text, width = f'""{delimiter}'.encode() + text, width + 1
 
     columns = _regular_columns(text, delimiter, width)
@@ -61,13 +57,17 @@ def split_table(
         columns = _regular_columns(text, WHITESPACE, width)
     if columns is not None:
         lines = range(first_line, first_line + len(columns[0]))
-        return Table(origin, _without_empty_end(columns), lines, delimiter, notes)
+        return Table(
+            origin, _without_empty_end(columns), lines, delimiter, None, notes, None, comments
+        )
     n_comments = sum(1 for line in _lines(text) if comment.match(line))
     if n_comments:
         notes.append(f"comment lines among the rows were skipped: {n_comments:,}")
     rows = split_rows(text, origin, delimiter, comment, first_line)
     columns, numbers, widths = _padded_columns(rows, origin)
-    return Table(origin, _without_empty_end(columns), numbers, delimiter, notes, widths)
+    return Table(
+        origin, _without_empty_end(columns), numbers, delimiter, None, notes, widths, comments
+    )
 
 
 def _lines(text: bytes) -> Iterator[str]:
@@ -126,27 +126,28 @@ def split_rows(
         ) from None
 
 
-def _count_titles(rows: list[Row], is_header: Callable[[list[str]], bool]) -> int:
+def _count_titles(rows: list[Row]) -> int:
     """Count the rows above the table, where its header or an empty line sets them apart."""
     widest = 0
     for index, row in enumerate(rows[:_MAX_TITLE_ROWS]):
         width = sum(map(bool, row.cells))
         after_gap = index > 0 and row.line > rows[index - 1].line + 1
-        if is_header(row.cells):
+        if named_ends(row.cells[:50]) or named_columns(row.cells[:50], ID_NAMES):
             return index if after_gap or widest < width else 0
-        if after_gap and widest == 1 < width:
+        if widest == 1 < width and (after_gap or (width > 2 and not row.cells[0])):
             return index
         widest = max(widest, width)
     return 0
 
 
-def _has_row_names(rows: list[Row]) -> bool:
+def _has_row_names(rows: list[Row], is_quoted: bool) -> bool:
     """Whether the header lacks a cell for a first column of row names, as R writes tables."""
     header, *body = (row.cells for row in rows)
     names = [cells[0] for cells in body]
-    is_matrix = names == header[: len(names)] and len(header) > 2
-    are_new = len(set(names) - set(header)) == len(names)
-    return (is_matrix or are_new) and {len(cells) for cells in body} == {len(header) + 1}
+    if {len(cells) for cells in body} != {len(header) + 1} or len(set(names)) < len(names):
+        return False
+    is_named = is_quoted or (len(body) > 1 and bool(named_ends(header)))
+    return (len(header) > 2 and len(body) > 2) or (is_named and set(names).isdisjoint(header))
 
 
 def _regular_columns(text: bytes, delimiter: str, width: int) -> list[pa.ChunkedArray] | None:

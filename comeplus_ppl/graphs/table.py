@@ -1,14 +1,24 @@
-"""Columns of text that know their file and lines, shared by every reader of delimited text."""
+"""The one kind of table, whether it came from delimited text or from memory."""
 
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from numbers import Number
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from .cells import MISSING, distinct, to_numpy
+from .cells import MISSING, as_arrow, as_ids, distinct, number_cells, number_objects, to_numpy
 
+HEAD = 1000
+"""The rows that tell what kind of value a column holds."""
+
+NUMERIC = ("whole", "fraction")
+
+_TIME = re.compile(r"\d{4}-\d\d-\d\d([ T].*)?|\d\d?[/.]\d\d?[/.]\d{4}( .*)?|\d\d?:\d\d:\d\d.*")
+_TRUTHS = {"true": 1.0, "false": 0.0}
 _NUMBER = (
     r"[-+]?(?:nan|inf|infinity|(?=[{point}]?[0-9])([0-9]*|[1-9][0-9]?[0-9]?([{groups}][0-9]{{3}})+)"
     r"([{point}][0-9]*)?(e[-+]?[0-9]+)?)"
@@ -23,49 +33,82 @@ _NUMBERS = {
 
 @dataclass(frozen=True)
 class Table:
-    """Trimmed cells of text. Short rows are padded with empty cells.
+    """Columns that know where they came from.
 
     Attributes:
-        origin: The name of the file, for errors.
-        lines: The line on which each row starts.
+        origin: The name of the input, for errors.
+        columns: From text, Arrow arrays of trimmed cells, with short rows padded by empty ones.
+            From memory, NumPy arrays, with None where a value is missing.
+        lines: The line on which each row starts, or its label in memory.
+        delimiter: What separated the cells; empty for a table from memory.
+        header: The names of the columns, if they have any.
         notes: What was skipped.
         widths: The number of cells in each row before padding, or None if no row was padded.
+        comments: The comment lines above the rows.
+        index: A DataFrame's index, unless that only counts the rows.
+        axes: The names of a DataFrame's index and columns.
     """
 
     origin: str
-    columns: list[pa.ChunkedArray]
-    lines: Sequence[int]
-    delimiter: str
-    notes: list[str]
+    columns: list[Any]
+    lines: Sequence[Any]
+    delimiter: str = ""
+    header: list[Any] | None = None
+    notes: list[str] = field(default_factory=list)
     widths: Sequence[int] | None = None
+    comments: Sequence[str] = ()
+    index: np.ndarray | None = None
+    axes: tuple[Any, Any] = ("", "")
+    _kinds: dict[int, str] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.lines)
 
-    def row(self, index: int) -> list[str]:
-        return [column[index].as_py() for column in self.columns]
+    @property
+    def names(self) -> list[Any]:
+        return self.header or [""] * len(self.columns)
+
+    def cells(self, column: int, stop: int | None = None) -> list[Any]:
+        cells = self.columns[column][:stop]
+        return cells.to_pylist() if self.delimiter else cells.tolist()
+
+    def ids(self, cells: list[Any]) -> list[Hashable]:
+        """Cells of this table as ids: text may stand for integers."""
+        return as_ids(cells) if self.delimiter else cells
+
+    def first_row(self) -> list[Any]:
+        return [self.cells(column, 1)[0] for column in range(len(self.columns))]
+
+    def place(self, row: int) -> str:
+        return f"{self.origin}, {'line' if self.delimiter else 'row'} {self.lines[row]}"
 
     def error(self, row: int, message: str) -> ValueError:
         """Make an error that names a row's file and line."""
-        return ValueError(f"{self.origin}, line {self.lines[row]}: {message}")
+        return ValueError(f"{self.place(row)}: {message}")
 
-    def split_header(self) -> tuple[list[str], "Table"]:
-        """Return the first row as names, and the other rows, of which none may be longer."""
-        names = self.row(0)
-        if len(self) == 1:
-            raise self.error(0, "has a header but no rows below it; check that the file is whole")
-        n_names = self.widths[0] if self.widths else len(names)
-        for column in self.columns[n_names:]:
-            for row, cell in enumerate(column.to_pylist()):
-                if cell:
-                    raise self.error(
-                        row,
-                        f"{cell[:50]!r} lies beyond the header's {n_names} columns; name its "
-                        "column, or put quotes around cells that hold the separator",
-                    )
-        columns = [column[1:] for column in self.columns]
-        widths = self.widths and self.widths[1:]
-        return names, replace(self, columns=columns, lines=self.lines[1:], widths=widths)
+    def rows(self, start: int, stop: int | None = None) -> "Table":
+        columns = [column[start:stop] for column in self.columns]
+        widths = self.widths and self.widths[start:stop]
+        return replace(self, columns=columns, lines=self.lines[start:stop], widths=widths)
+
+    def sample(self, size: int) -> "Table":
+        """About ``size`` evenly spaced rows."""
+        step = 1 + len(self) // size
+
+        def thinned(column: Any) -> Any:
+            if not self.delimiter:
+                return column[::step]
+            chunks = (part.take(as_arrow(np.arange(0, len(part), step))) for part in column.chunks)
+            return pa.chunked_array(chunks)
+
+        return self if step == 1 else replace(self, columns=list(map(thinned, self.columns)))
+
+    def with_index(self) -> "Table":
+        """The table with a DataFrame's index as its first column, as a file would hold it."""
+        if self.index is None:
+            return self
+        columns, header = [self.index, *self.columns], [self.axes[0], *self.names]
+        return replace(self, columns=columns, header=header, index=None)
 
     def check_even(self, fix: str) -> None:
         """Refuse rows of unequal length, naming the first whose length is not the usual one."""
@@ -75,23 +118,64 @@ class Table:
             row = int(np.argmax(widths != usual))
             raise self.error(row, f"has {widths[row]} cells where others have {usual}; {fix}")
 
-    def numeric_share(self, column: int, start: int = 0) -> float:
-        """The share of numbers among a column's first filled cells, from row ``start`` on."""
-        sample = self.columns[column][start : start + 1000].to_pylist()
-        filled = [cell for cell in sample if cell not in MISSING]
-        return sum(map(is_number, filled)) / max(len(filled), 1)
+    def kind(self, column: int) -> str:
+        """What a column's first cells hold: whole, fraction, mixed, time, text or empty.
 
-    def numbers(self, column: int, missing: float, fix: str) -> np.ndarray:
+        A mixed column is numbers but for a few cells.
+        """
+        if column not in self._kinds:
+            self._kinds[column] = self._kind(column)
+        return self._kinds[column]
+
+    def _kind(self, column: int) -> str:
+        head = Table(self.origin, [self.columns[column][:HEAD]], self.lines, self.delimiter)
+        is_plain = self.delimiter or head.columns[0].dtype.kind in "biuf"
+        numbers = head._plain_numbers(0) if is_plain else None
+        if numbers is None:
+            cells = [
+                cell for cell in head.cells(0) if cell is not None and str(cell) not in MISSING
+            ]
+            if not cells:
+                return "empty"
+            if all(hasattr(cell, "isoformat") or _TIME.fullmatch(str(cell)) for cell in cells):
+                return "time"
+            is_numeric = is_number if self.delimiter else lambda cell: isinstance(cell, Number)
+            share = np.mean([is_numeric(cell) or str(cell).lower() in _TRUTHS for cell in cells])
+            if share < 1:
+                return "mixed" if share >= 0.75 else "text"
+            is_whole = not any(re.search(r"[.,]0*[1-9]", str(cell)) for cell in cells)
+            return "whole" if is_whole else "fraction"
+        return "fraction" if (np.floor(numbers) < numbers).any() else "whole"
+
+    def ends(self, source: int, target: int) -> tuple[list[Hashable], np.ndarray, np.ndarray]:
+        """The ids in two columns, by first appearance, and the columns as positions in them."""
+        number = number_cells if self.delimiter else number_objects
+        try:
+            return number(self.columns[source], self.columns[target])
+        except TypeError:
+            raise ValueError(f"{self.origin}: each node must be one hashable id") from None
+
+    def _plain_numbers(self, column: int) -> np.ndarray | None:
+        with suppress(ValueError, TypeError, OverflowError):
+            if self.delimiter:
+                return to_numpy(self.columns[column].cast(pa.float64()))
+            return self.columns[column].astype(np.float64)
+        return None
+
+    def numbers(self, column: int, fix: str) -> np.ndarray:
         """Parse a column as float64, with the one decimal mark that suits all of its cells.
 
-        Args:
-            missing: The value of an empty or ``NA`` cell.
-            fix: What to tell the user to do about a cell that is no number.
+        Missing cells are masked. ``fix`` tells the user what to do about one that is no number.
         """
-        try:
-            return to_numpy(self.columns[column].cast(pa.float64()))
-        except pa.ArrowInvalid:
-            texts, codes = distinct(self.columns[column])
+        cells, numbers = self.columns[column], self._plain_numbers(column)
+        if not self.delimiter:
+            if numbers is None:
+                raise ValueError(f"{self.origin}: {self.names[column]!r} is not numeric; {fix}")
+            is_plain = cells.dtype != object
+            return numbers if is_plain else np.ma.array(numbers, mask=[c is None for c in cells])
+        if numbers is not None:
+            return numbers
+        texts, codes = distinct(cells)
 
         def refusal(text: str, problem: str) -> ValueError:
             return self.error(
@@ -99,7 +183,7 @@ class Table:
             )
 
         marks = list(_NUMBERS)
-        filled = [text for text in texts if text not in MISSING]
+        filled = [text for text in texts if text not in MISSING and text.lower() not in _TRUTHS]
         for text in filled:
             marks = [mark for mark in marks if _NUMBERS[mark].fullmatch(text)]
             if not marks and is_number(text):
@@ -111,34 +195,11 @@ class Table:
             raise refusal(commas[0], "may have a decimal or a thousands comma; write it as 1234.5")
         mark = marks[-1] if commas else marks[0]
         plain = str.maketrans(mark, ".", _GROUP_MARKS[mark])
-        values = [missing if text in MISSING else float(text.translate(plain)) for text in texts]
-        return np.array(values)[codes]
+        parsed = {text: float(text.translate(plain)) for text in filled}
+        values = np.array([parsed.get(text, _TRUTHS.get(text.lower(), 0)) for text in texts], float)
+        return np.ma.array(values[codes], mask=np.array([text in MISSING for text in texts])[codes])
 
 
 def is_number(text: str) -> bool:
     """Whether text is a number, which may be NaN or infinite."""
     return any(pattern.fullmatch(text) for pattern in _NUMBERS.values())
-
-
-def plain_name(name: object) -> str:
-    """Reduce a column's name to its lower-case letters and digits."""
-    return re.sub(r"[\W_]", "", str(name).lower())
-
-
-def named_columns(names: Sequence[object], usual: Collection[str]) -> list[int]:
-    """Find the columns that have one of the usual names."""
-    return [index for index, name in enumerate(names) if plain_name(name) in usual]
-
-
-def find_column(choice: str | int, names: Sequence[object], origin: str) -> int:
-    """Find the column that the user chose by name or by number, counting from 1."""
-    for spell in (lambda name: name, lambda name: str(name).lower()):
-        spelled = [spell(name) for name in names]
-        if spell(choice) in spelled:
-            return spelled.index(spell(choice))
-    if str(choice).isdecimal() and 1 <= int(choice) <= len(names):
-        return int(choice) - 1
-    raise ValueError(
-        f"{origin}: has no column {choice!r}; choose a number from 1 to {len(names)}"
-        + (f" or one of {list(names[:20])}" if any(names) else "")
-    )

@@ -1,7 +1,8 @@
-"""Existing vectors: .npy, word2vec text, and delimited text."""
+"""Existing vectors: .npy, word2vec text, tables, and frames in memory."""
 
 import os
 import re
+import warnings
 from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -9,12 +10,17 @@ from typing import NamedTuple
 import numpy as np
 
 from .cells import as_ids
-from .files import blame, read_text
-from .node_tables import ID_NAMES
-from .splitting import split_table
-from .table import Table, is_number, named_columns
+from .files import as_text, blame, read_bytes
+from .names import MEASURES, find_column, is_automatic, is_row_name, words_of
+from .options import Options
+from .table import Table, is_number
+from .tables import from_file
 
-_WORD2VEC_START = re.compile(rb"([0-9]{1,18}) ([0-9]{1,18}) *\n(.*)")
+_WORD2VEC_START = re.compile(rb"(?:\xef\xbb\xbf)?([0-9]{1,18}) ([0-9]{1,18}) *\r?\n(.*)")
+_ID_NAME = re.compile(
+    r"(.* )?(id|uid|uuid|identifier|index|idx|key|no|nr|name|barcode)|(node|vertex|user|item)id|"
+    r"nodes?|vertex|row|sample|subject|participant|patient|customer|user|item|cell|case|record|obs"
+)
 
 
 class Vectors(NamedTuple):
@@ -24,26 +30,33 @@ class Vectors(NamedTuple):
     matrix: np.ndarray
 
 
-def read_vectors(path: str | os.PathLike) -> Vectors:
+def read_vectors(path: str | os.PathLike, *, id_column: str | int | bool | None = None) -> Vectors:
     """Read vectors. A .npy file is memory-mapped, so its values are not checked here.
 
-    A table may have a header and a column of ids. Without ids, the rows count from 0.
+    Args:
+        path: A .npy file, word2vec text, or a table. Without ids, the rows count from 0.
+        id_column: A table's column of ids, by name or by number from 1, or False if it has none.
     """
     path = Path(path)
-    if path.suffix.lower() == ".npy":
+    data, name = (b"", "") if path.suffix.lower() == ".npy" else read_bytes(path)
+    start = _WORD2VEC_START.match(data)
+    if name and not (start and len(start[3].split()) == int(start[2]) + 1 > 2):
+        chosen = [id_column] if isinstance(id_column, str) else None
+        table = from_file(data, name, str(path), Options(columns=chosen))
+        vectors = _from_table(table, id_column)
+    elif id_column is not None:
+        raise ValueError(f"{path}: is no table; leave out id_column= (--id-column)")
+    elif not start:
         return _map_npy(path)
-    text = read_text(path)
-    start = _WORD2VEC_START.match(text)
-    if start and len(start[3].split()) == int(start[2]) + 1 > 2:
-        table, vectors = _read_word2vec(text.decode(), str(path), int(start[1]), int(start[2]))
     else:
-        table, vectors = _read_table(text, str(path))
+        text = as_text(data, path).decode()
+        table, vectors = _read_word2vec(text, str(path), int(start[1]), int(start[2]))
     for row in np.flatnonzero(~np.isfinite(vectors.matrix).all(axis=1))[:1]:
         raise table.error(row, "a value is missing, NaN or infinite; correct or drop the row")
     first_rows: dict[Hashable, int] = {}
-    for row, name in enumerate(vectors.ids):
-        if first_rows.setdefault(name, row) != row:
-            raise table.error(row, f"{name!r} has a vector already; give each row its own id")
+    for row, point in enumerate(vectors.ids):
+        if first_rows.setdefault(point, row) != row:
+            raise table.error(row, f"{point!r} has a vector already; give each row its own id")
     return vectors
 
 
@@ -61,7 +74,7 @@ def _map_npy(path: Path) -> Vectors:
 def _read_word2vec(text: str, origin: str, n_rows: int, n_columns: int) -> tuple[Table, Vectors]:
     """The format has neither comments nor quotes: ``#`` and ``"`` are words."""
     lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()][1:]
-    table = Table(origin, [], [number for number, _ in lines], " ", [])
+    table = Table(origin, [], [number for number, _ in lines], " ")
     if len(lines) != n_rows:
         raise ValueError(
             f"{origin}, line 1: declares {n_rows:,} vectors, but {len(lines):,} follow; check that "
@@ -80,45 +93,72 @@ def _read_word2vec(text: str, origin: str, n_rows: int, n_columns: int) -> tuple
     return table, Vectors(as_ids(names), np.array(rows))
 
 
-def _read_table(text: bytes, origin: str) -> tuple[Table, Vectors]:
-    table = split_table(text, origin, lambda cells: bool(named_columns(cells, ID_NAMES)))
-    names, table = table.split_header() if _has_header(table) else ([], table)
-    id_columns = _id_columns(table, names)
+def names_ids(name: object) -> bool:
+    """Whether this is a usual name for a column of ids."""
+    return bool(_ID_NAME.fullmatch(" ".join(words_of(name))))
+
+
+def _from_table(table: Table, id_column: str | int | bool | None) -> Vectors:
+    names, columns = table.names, range(len(table.columns))
+    if not len(table):
+        raise ValueError(f"{table.origin}: the table is empty")
+    texts = [at for at in columns if table.kind(at) in ("text", "time")]
+    texts = [at for at in texts if at == 0 or not any(is_number(str(c)) for c in table.cells(at))]
+    row_names = [0] if table.header and (is_row_name(names[0]) or table.axes[0]) else []
+    if id_column is None:
+        named = [at for at in columns if names_ids(names[at]) and table.kind(at) != "fraction"]
+        apart = list(dict.fromkeys(named + texts + row_names))
+        ids_at = next((at for at in apart if _is_distinct(table, at)), None)
+        if ids_at is None and 0 in apart:
+            ids_at = 0  # whose repeats are then reported
+        elif ids_at is None and _starts_with_ids(table):
+            ids_at = 0
+    else:
+        apart = texts + row_names
+        ids_at = find_column(id_column, names, table.origin) if id_column else None
+    if unused := [names[at] or at + 1 for at in apart if at != ids_at and at not in row_names]:
+        warnings.warn(
+            f"{table.origin}: the columns {unused[:6]} are not coordinates, and were left out",
+            stacklevel=3,
+        )
+    fix = "correct it, or name the column of ids with id_column= (--id-column)"
     values = [
-        table.numbers(column, np.nan, "keep only one column of ids beside the vectors")
-        for column in range(len(table.columns))
-        if column not in id_columns
+        np.ma.filled(table.numbers(at, fix), np.nan) for at in columns if at not in (*apart, ids_at)
     ]
     if not values:
         raise table.error(0, "has no numbers; give each row an optional id and then its vector")
-    ids = as_ids(table.columns[id_columns[0]].to_pylist()) if id_columns else range(len(table))
+    ids = range(len(table)) if ids_at is None else table.ids(table.cells(ids_at))
     matrix = np.column_stack(values)
-    if str(ids[-1]).lower() in ("total", "sum") and np.allclose(
-        matrix[:-1].sum(0), matrix[-1], 0.01
-    ):
+    is_total = str(ids[-1]).lower() in ("total", "sum")
+    if is_total and np.allclose(matrix[:-1].sum(0), matrix[-1], 0.01):
         raise table.error(-1, "is the sum of the rows above, not a vector; remove it")
-    return table, Vectors(ids, matrix)
+    return Vectors(ids, matrix)
 
 
-def _has_header(table: Table) -> bool:
-    """Whether the first row is words, or pandas' 0, 1, ... above columns that have fractions."""
-    first = table.row(0)
-    if not first[0] or not any(map(is_number, first)):
+def _is_distinct(table: Table, column: int) -> bool:
+    return len(set(map(str, table.cells(column)))) == len(table)
+
+
+def _starts_with_ids(table: Table) -> bool:
+    """Whether a first column of distinct integers holds ids. Asks if it could be measurements."""
+    name = table.names[0]
+    if (
+        min(len(table.columns), len(table)) < 2
+        or table.kind(0) != "whole"
+        or MEASURES.intersection(words_of(name))
+    ):
+        return False
+    cells = list(map(str, table.cells(0)))
+    if not (_is_distinct(table, 0) and all(re.fullmatch(r"-?\d{1,18}", cell) for cell in cells)):
+        return False
+    span = np.ptp(np.array(cells, np.int64)) + 1
+    # Measurements would neither fill their range nor avoid every one of ten expected ties.
+    is_numbering = span == len(cells) or len(cells) ** 2 > 20 * span
+    if is_numbering and is_automatic(name) and (table.kind(1) != "whole" or len(cells) > 9):
         return True
-    numbered = first if first[0] == "0" else first[1:]
-    counts = len(numbered) > 1 and numbered == [str(index) for index in range(len(numbered))]
-    return counts and not _is_integer(table, len(first) - 1)
-
-
-def _id_columns(table: Table, names: list[str]) -> list[int]:
-    """Find the columns that are no coordinates. The first of them holds the ids."""
-    texts = [at for at, cell in enumerate(table.row(0)) if cell and table.numeric_share(at) == 0]
-    row_names = named_columns(names[:1], {"", "unnamed0"})
-    if columns := named_columns(names, ID_NAMES)[:1] + texts + row_names:
-        return columns
-    stands_out = len(table.columns) > 1 and _is_integer(table, 0) and not _is_integer(table, 1)
-    return [0] if stands_out and len(table.columns[0].unique()) == len(table) else []
-
-
-def _is_integer(table: Table, column: int) -> bool:
-    return all(re.fullmatch("-?[0-9]+", cell) for cell in table.columns[column][:1000].to_pylist())
+    if not is_numbering and table.kind(1) == "whole" and (is_automatic(name) or len(str(name)) < 2):
+        return False
+    raise ValueError(
+        f"{table.origin}: the first column may hold ids or measurements; pass id_column=1 "
+        "(--id-column 1) or id_column=False (--no-id-column)"
+    )

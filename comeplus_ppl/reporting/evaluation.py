@@ -4,25 +4,23 @@ from pathlib import Path
 
 import numpy as np
 
-from ..graphs.files import read_text
+from ..graphs.files import read_bytes
 from ..graphs.labels import read_labels
-from ..graphs.node_tables import ID_NAMES, LABEL_NAMES
-from ..graphs.splitting import split_table
-from ..graphs.table import named_columns
+from ..graphs.names import ID_NAMES, LABEL_NAMES, named_columns
+from ..graphs.options import Options
+from ..graphs.tables import read_table
 from .writers import HEADER, as_cell, from_cell
 
 
 def read_communities(path: Path) -> tuple[list[str], list[str]]:
     """The nodes and communities of a communities.csv, or of any table that starts with those."""
-    table = split_table(read_text(path), str(path), lambda row: bool(named_columns(row, ID_NAMES)))
+    table = read_table(path, str(path), Options())
     if len(table.columns) < 2:
         raise table.error(0, "each row must be a node and its community; add the missing column")
-    id_columns = named_columns(table.row(0), ID_NAMES)
-    label_columns = named_columns(table.row(0), LABEL_NAMES)
-    if id_columns or label_columns:
-        _, table = table.split_header()
-    cells = table.columns[(id_columns or [0])[0]].to_pylist()
-    communities = table.columns[(label_columns or [1])[0]].to_pylist()
+    id_columns = named_columns(table.names, ID_NAMES)
+    label_columns = named_columns(table.names, LABEL_NAMES)
+    cells = list(map(str, table.cells((id_columns or [0])[0])))
+    communities = list(map(str, table.cells((label_columns or [1])[0])))
     if "" in communities:
         raise table.error(communities.index(""), "the community is missing; add it")
     first_rows: dict[str, int] = {}
@@ -38,7 +36,7 @@ def evaluate(
     """Counts and scores of agreement, over the nodes that have a label."""
     from sklearn import metrics
 
-    if read_text(labels).startswith(HEADER.encode()):  # another fit's communities
+    if HEADER.encode() in read_bytes(labels)[0][: len(HEADER) + 3]:  # another fit's communities
         nodes = list(map(as_cell, nodes))
     known = read_labels(labels, nodes, column=column).codes
     truth, found = known[known >= 0], np.unique(communities, return_inverse=True)[1][known >= 0]

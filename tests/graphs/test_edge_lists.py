@@ -126,7 +126,7 @@ def test_ids_survive(text, nodes, write):
         ("", "has no rows"),
         ("source,target\n", "no rows below"),
         ("1 1\n2 3 0\n", "has no edges"),
-        ('{"nodes": [], "links": []}', "JSON"),
+        ('{"a": ["b"]}', "JSON must be"),
     ],
 )
 def test_errors_name_the_file_and_line(text, message, write):

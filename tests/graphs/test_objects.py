@@ -100,8 +100,8 @@ def test_the_record_survives_json():
         (pd.DataFrame([("a", "b"), ("b", None)]), "row 1 lacks a node"),
         ([("a", "b", "heavy")], "numeric weight"),
         (["ab", "bc"], "two hashable ids"),
-        (sparse.csr_array((2, 3)), "must be square"),
-        (np.ones((7, 5)), "neither a square matrix"),
+        (sparse.csr_array((2, 3)), "no edges"),
+        (np.arange(35).reshape(7, 5) % 11, "a matrix or a list of edges"),
         (3, "cannot read a graph from int"),
     ],
 )
