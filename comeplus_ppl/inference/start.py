@@ -7,7 +7,7 @@ from scipy import sparse
 
 from ..model.cells import LLOYD_STEPS, renumber
 from ..model.observations import KnownLabels
-from ..model.scales import column_variances, sample_rows
+from ..model.scales import sample_rows, standard_units
 from .data import SLAB, as_responsibilities, spans
 
 
@@ -16,7 +16,7 @@ def halve(vectors: np.ndarray, members: np.ndarray, weights: np.ndarray) -> np.n
     core = members[weights > 0.5]
     if len(core) < 2:
         return np.zeros(len(members), bool)
-    scale = column_variances(np.asarray(sample_rows(vectors), float)) ** 0.5
+    scale = standard_units(np.asarray(sample_rows(vectors), float))[1]
     sample = vectors[sample_rows(core)] / scale
     centre = sample.mean(0)
     sample -= centre

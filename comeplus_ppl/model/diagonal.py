@@ -8,7 +8,7 @@ from jax import Array
 
 from .blocks import Likelihood
 from .factors import Factors, Gamma, Normal
-from .gaussian import LOG_2PI, GaussianPriors
+from .gaussian import LOG_2PI, ROUNDOFF, GaussianPriors
 from .scales import LocalScales
 
 
@@ -63,7 +63,7 @@ class DiagonalGaussian(GaussianPriors):
             variance = 1 / (1 / self.spread + counts * precisions.mean)
             return Normal(self.centre + variance * precisions.mean * sums, variance)
         cross = sums * (means.mean - self.centre)
-        scatter = squares - 2 * cross + counts * self.blurred_square(means)
+        scatter = (1 + ROUNDOFF) * squares - 2 * cross + counts * self.blurred_square(means)
         return Gamma((self.dof + counts) / 2, (self.dof * self.variance + scatter) / 2)
 
     def blurred_square(self, means: Any) -> Array:

@@ -11,11 +11,14 @@ from . import quadratic
 from .blocks import Components, Likelihood, require_positive
 from .factors import Factors, MultivariateNormal, UnitNormal, Wishart, repeat
 from .linalg import inverse_tril
-from .scales import LocalScales, column_means, column_variances, measure
+from .scales import LocalScales, column_means, extent, measure
 
 LOG_2PI = float(np.log(2 * np.pi))
 
 MOST_DIMENSIONS = 1024
+
+ROUNDOFF = 1e-13
+"""Sums of squares grow by this share, so that a very far component's scatter stays positive."""
 
 
 class GaussianPriors(Components):
@@ -23,9 +26,11 @@ class GaussianPriors(Components):
 
     Attributes:
         resolution: ε. Each point is known only up to N(x, εI), so no component is finer than ε.
-            A number, or one for each column.
-        centre: Prior mean of the component means; by default the column means.
-        spread: Prior variance of the component means; by default the column variances.
+            A number, or one for each column. Unless ``variance`` is given, a rounded column gets
+            step² / 12 more.
+        centre: Prior mean of the component means; by default the column means, without outliers.
+        spread: Prior variance of the component means; by default the column variances, or as
+            much more as reaches the outliers.
         variance: The inverse of the prior mean precision: a number, one for each column, or a
             matrix. By default half the covariance within k-means cells.
         dof: The degrees of freedom of the precision's prior; by default 2 (D + 1), or 4 for a
@@ -46,14 +51,17 @@ class GaussianPriors(Components):
 
     def scaled_to(self, rows: Any) -> Self:
         size = rows.shape[1]
-        centre = column_means(rows) if self.centre is None else self.centre
-        spread = measure(column_variances, rows, (size,)) if self.spread is None else self.spread
+        centre, spread = self.centre, self.spread
+        if centre is None or spread is None:
+            shift, reach = measure(extent, rows, (2, size))
+            centre = column_means(rows) - shift if centre is None else centre
+            spread = reach if spread is None else spread
         ones, resolution, variance = np.ones(size), self.resolution, self.variance
         if variance is None:
             local = LocalScales.of(rows)
             variance = self.within(local) / 2
             # A flat column's variance would fall as 1 / N_k, which rewards merging. This holds it.
-            resolution = resolution + local.is_flat * local.variances / 2
+            resolution = resolution + local.is_flat * local.variances / 2 + local.rounding
         columns = {
             "resolution": resolution * ones,
             "centre": centre * ones,
@@ -160,6 +168,7 @@ class Gaussian(GaussianPriors):
         """Σ_i ξ_ik E[(x_i − ψ_k)(x_i − ψ_k)ᵀ] + N_k ε I, of shape (K, D, D)."""
         counts, sums, squares = self.moments(statistics)
         cross = sums[:, :, None] * (means.mean - self.centre)[:, None, :]
+        squares *= 1 + ROUNDOFF * jnp.eye(len(self.centre))
         return squares - cross - cross.mT + counts[:, None, None] * self.blurred_square(means)
 
     def blurred_square(self, means: Any) -> Array:
