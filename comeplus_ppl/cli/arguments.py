@@ -14,7 +14,7 @@ METHODS = {
 COVARIANCES = {"full": "Gaussian", "tied": "TiedGaussian", "diagonal": "DiagonalGaussian"}
 EXAMPLES = {"karate": "karate_club_graph", "les-miserables": "les_miserables_graph"}
 MODEL = ("covariance", "labels", "attributes", "label_column", "categorical")
-READER = ("format", "columns", "weight", "header", "delimiter")
+READER = ("format", "columns", "weight", "header", "delimiter", "bipartite", "missing_weight")
 SCHEDULE = {
     "dimensions": "the length of an embedding",
     "walk_length": "nodes on a walk",
@@ -65,6 +65,7 @@ def parser() -> Parser:
     mixture = command("mixture", "cluster existing vectors")
     mixture.add_argument("input", type=Path, metavar="VECTORS", help=".npy, word2vec text or CSV")
     _add_run(mixture)
+    _add_vector_reader(mixture)
     count = mixture.add_mutually_exclusive_group()
     count.add_argument("--communities", type=int, metavar="K", help="at most K; default: inferred")
     count.add_argument("--truncation", type=int, metavar="T", help="components to start with")
@@ -81,6 +82,7 @@ def parser() -> Parser:
     _add_model(compare, [])
     compare.set_defaults(**dict.fromkeys(["preset", *SCHEDULE]))
     _add_reader(compare)
+    _add_vector_reader(compare)
 
     predict = command("predict", "place new nodes without fitting again")
     predict.add_argument("fit", type=Path, metavar="FIT", help="a fit's folder, or its fit.npz")
@@ -107,8 +109,8 @@ def given(arguments: Namespace, *names: str) -> dict[str, Any]:
 def refuse(arguments: Namespace, reason: str, *names: str) -> None:
     """Refuse options that would have no effect."""
     for name, value in given(arguments, *names).items():
-        flag = "unweighted" if name == "weight" and not value else name.replace("_", "-")
-        raise ValueError(f"{reason}; leave out --{flag}")
+        flag = "no-" * (value is False) + name.replace("_", "-")
+        raise ValueError(f"{reason}; leave out --{flag.replace('no-weight', 'unweighted')}")
 
 
 def _add_graph(command: Parser, name: str, description: str) -> None:
@@ -120,6 +122,9 @@ def _add_graph(command: Parser, name: str, description: str) -> None:
 def _add_output(command: Parser, needs_out: bool) -> None:
     command.add_argument(
         "--out", type=Path, required=needs_out, metavar="DIR", help="the folder for the results"
+    )
+    command.add_argument(
+        "--overwrite", action="store_true", help="also replace files that no earlier run wrote"
     )
     command.add_argument("--quiet", action="store_true", help="print only warnings and errors")
 
@@ -158,7 +163,7 @@ def _add_embedding(command: Parser) -> None:
 
 def _add_reader(command: Parser) -> None:
     group = command.add_argument_group("reading, where the file is ambiguous")
-    group.add_argument("--format", help="edgelist, adjlist, matrix, gml, graphml, pajek, mtx, ...")
+    group.add_argument("--format", help="edgelist, adjlist, matrix, sif, gml, pajek, json, ...")
     group.add_argument(
         "--columns",
         type=_names,
@@ -172,6 +177,20 @@ def _add_reader(command: Parser) -> None:
     )
     group.add_argument("--header", action=BooleanOptionalAction, help="the first row holds names")
     group.add_argument("--delimiter", metavar="CHAR", help="the character between cells")
+    group.add_argument(
+        "--bipartite", action=BooleanOptionalAction, help="the two ends are two kinds of node"
+    )
+    group.add_argument(
+        "--missing-weight", type=float, metavar="W", help="the weight of edges that lack one"
+    )
+
+
+def _add_vector_reader(command: Parser) -> None:
+    ids = command.add_mutually_exclusive_group()
+    ids.add_argument("--id-column", metavar="NAME", help="the column that names the vectors")
+    ids.add_argument(
+        "--no-id-column", dest="id_column", action="store_const", const=False, help="it has none"
+    )
 
 
 def _names(text: str) -> list[str]:

@@ -1,5 +1,6 @@
 """One function for each command. Each takes the parsed arguments and returns what to print."""
 
+import warnings
 import zipfile
 from argparse import Namespace
 from collections.abc import Hashable, Sequence
@@ -41,7 +42,7 @@ def fit(arguments: Namespace) -> str:
     further = [output for flag, output in FURTHER_OUTPUTS.items() if getattr(arguments, flag)]
     outputs = _usual_outputs(arguments.example or arguments.input.name)
     outputs |= {EMBEDDINGS: writers.write_embeddings} | {name: write for name, write, _ in further}
-    folder.check(arguments, outputs)
+    folder.check(arguments, outputs, _holds_fit)
     graph = inputs.graph(arguments)
     saving.plain(graph.nodes)
     for format in ("CSV", *(format for *_, format in further)):
@@ -60,8 +61,8 @@ def fit(arguments: Namespace) -> str:
 
 def mixture(arguments: Namespace) -> str:
     outputs = _usual_outputs(arguments.input.name)
-    folder.check(arguments, outputs)
-    ids, vectors = _vectors(arguments.input)
+    folder.check(arguments, outputs, _holds_fit)
+    ids, vectors = _vectors(arguments)
     model = _mixture_model(arguments, ids)
     if arguments.communities is not None:
         if arguments.communities < 1 or arguments.model:
@@ -86,20 +87,23 @@ def compare(arguments: Namespace) -> str:
         "elbo.png": lambda found, path: found.plot().savefig(path, dpi=150),
     }
     if arguments.out:
-        folder.check(arguments, outputs)
+        folder.check(
+            arguments, outputs, lambda out: folder.starts_with(out / "comparison.csv", "method,")
+        )
     path, options = arguments.input, given(arguments, "truncation", "seed")
     if arguments.methods:
         options["methods"] = list(map(inputs.method, arguments.methods))
     if path and _is_saved(path):
         refuse(arguments, f"{path}: a saved fit has its model", *MODEL)
-        refuse(arguments, f"{path}: is a saved fit", *READER)
+        refuse(arguments, f"{path}: is a saved fit", *READER, "id_column")
         problem, read = _load(path, arguments), "a saved fit"
-    elif path and (arguments.vectors or _holds_vectors(path)):
+    elif path and (arguments.vectors or arguments.id_column is not None or _holds_vectors(path)):
         refuse(arguments, f"{path}: holds vectors", *READER)
-        ids, problem = _vectors(path)
+        ids, problem = _vectors(arguments)
         options["model"] = _mixture_model(arguments, ids)
         read = "{:,} vectors in {:,} dimensions".format(*problem.shape)
     else:
+        refuse(arguments, "the input is a graph", "id_column")
         problem = _fit_graph(inputs.graph(arguments), arguments)
         read = f"a graph of {problem.graph.summary()}"
     found = cp.compare(problem, progress=not arguments.quiet, **options)
@@ -108,7 +112,11 @@ def compare(arguments: Namespace) -> str:
 
 
 def predict(arguments: Namespace) -> str:
-    folder.check(arguments, PREDICTIONS)
+    folder.check(
+        arguments,
+        PREDICTIONS,
+        lambda out: folder.starts_with(out / "new_nodes.csv", writers.HEADER),
+    )
     fitted = _load(arguments.fit, arguments)
     if not isinstance(fitted, cp.Fit):
         raise ValueError(f"{arguments.fit}: is a mixture without a graph; use `comeplus fit` first")
@@ -149,9 +157,10 @@ def _fit_graph(graph: cp.Graph, arguments: Namespace, **options: Any) -> cp.Fit:
     return cp.fit(graph, model=model, settings=settings, progress=not arguments.quiet, **options)
 
 
-def _vectors(path: Path) -> Vectors:
+def _vectors(arguments: Namespace) -> Vectors:
     """A fit's own embeddings get their nodes from the saved fit beside them."""
-    found, saved = read_vectors(path), path.with_name(SAVED_FIT)
+    path = arguments.input
+    found, saved = read_vectors(path, id_column=arguments.id_column), path.with_name(SAVED_FIT)
     if path.name == EMBEDDINGS and saved.exists():
         nodes = saving.nodes_of(saved, found.matrix)
         return Vectors(nodes, found.matrix) if nodes else found
@@ -161,6 +170,14 @@ def _vectors(path: Path) -> Vectors:
 def _mixture_model(arguments: Namespace, ids: Sequence[Hashable]) -> Any:
     model = as_model(inputs.model(arguments))
     return with_node_data(model, ids, **inputs.node_data(arguments, ids))
+
+
+def _holds_fit(out: Path) -> bool:
+    """Whether a folder has a saved fit, or a damaged one beside its table of communities."""
+    saved = out / SAVED_FIT
+    if zipfile.is_zipfile(saved):
+        return _is_saved(saved)
+    return saved.exists() and (out / "community_table.csv").exists()
 
 
 def _is_saved(path: Path) -> bool:
@@ -173,7 +190,8 @@ def _is_saved(path: Path) -> bool:
 def _holds_vectors(path: Path) -> bool:
     """Whether a table starts with fractions, unlike an edge list, and is no square matrix."""
     try:
-        matrix = read_vectors(path).matrix
+        with warnings.catch_warnings(action="ignore"):
+            matrix = read_vectors(path).matrix
     except ValueError:
         return False
     return len(matrix) != matrix.shape[1] > 1 and bool(np.any(matrix[:1000, :2] % 1))

@@ -13,8 +13,11 @@ Writers = dict[str, Callable[..., None]]
 DRAFTS = ".comeplus-draft-"
 
 
-def check(arguments: Namespace, names: Iterable[str]) -> None:
-    """Refuse an --out that cannot take these files, or in which they would replace an input."""
+def check(arguments: Namespace, names: Iterable[str], is_rerun: Callable[[Path], bool]) -> None:
+    """Refuse an --out that cannot take these files, or in which they would replace a user's own.
+
+    ``is_rerun`` tells whether a folder holds an earlier run of the command, whose files may go.
+    """
     folder: Path = arguments.out
     try:
         nearest = next(
@@ -26,11 +29,26 @@ def check(arguments: Namespace, names: Iterable[str]) -> None:
             f"cannot write to {folder} ({error.strerror}); give another --out"
         ) from None
     inputs = [path for path in vars(arguments).values() if isinstance(path, Path)]
-    for target in (folder / name for name in names):
+    targets = [folder / name for name in names]
+    for target in targets:
         if target.is_dir():
             raise ValueError(f"{target} is a folder, where a file must go; give another --out")
         if any(path.resolve() == target.resolve() for path in inputs):
             raise ValueError(f"{target} is an input and would be replaced; give another --out")
+    existing = [str(target) for target in targets if os.path.lexists(target)]
+    if existing and not (arguments.overwrite or is_rerun(folder)):
+        raise ValueError(
+            f"{', '.join(existing)} would be replaced, and no earlier run is in that folder; give "
+            "another --out, or allow it with --overwrite"
+        )
+
+
+def starts_with(path: Path, header: str) -> bool:
+    """Whether a file exists and has the header that one of our tables has."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(header)) == header.encode()
 
 
 def write(folder: Path, writers: Writers, result: object, related: Iterable[str] = ()) -> str:
