@@ -7,10 +7,12 @@ from sklearn.base import BaseEstimator, DensityMixin
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
 from .api import fit_mixture
+from .graphs.tables import is_instance
 from .model.diagonal import DiagonalGaussian
 from .model.gaussian import Gaussian, TiedGaussian
 from .model.model import Model
 from .model.weights import StickBreaking
+from .node_data import points_of
 
 FAMILIES = {"full": Gaussian, "tied": TiedGaussian, "diag": DiagonalGaussian}
 FLOATS = [np.float64, np.float32]
@@ -52,12 +54,15 @@ class BayesianMixture(DensityMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Infer the mixture."""
+        nodes = points_of(X)[1] if is_instance(X, "pandas", "DataFrame") else None
         X = validate_data(self, X, dtype=FLOATS)
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31 - 1)
         model = self._default_model() if self.model is None else self.model
-        found = fit_mixture(X, self.method, model, self.n_components, int(seed), progress=False)
+        found = fit_mixture(
+            X, self.method, model, self.n_components, int(seed), nodes=nodes, progress=False
+        )
         self.posterior_, self.labels_, self.n_components_ = found, found.labels, found.n_communities
         self.weights_, self.means_, self.covariances_ = (
             found.weights,

@@ -11,6 +11,8 @@ from .graphs.labels import Labels, read_labels
 from .graphs.matching import match_ids
 from .graphs.node_tables import NodeTable
 from .graphs.tables import from_frame, is_frame, is_instance
+from .graphs.vectors import names_ids
+from .inference.frames import column_names, in_fitted_order
 from .model.blocks import Observation
 from .model.model import Model
 from .model.observations import Categorical, Coded, Continuous, KnownLabels
@@ -29,6 +31,34 @@ def attributes(table: Any) -> tuple[Observation, ...]:
     if isinstance(table, pd.DataFrame | pd.Series):
         return tuple(b.replace(values=pd.DataFrame(b.values, table.index)) for b in blocks)
     return blocks
+
+
+def points_of(X: Any) -> tuple[Any, list[Hashable] | None, list[str] | None]:
+    """Vectors, and the ids of their rows and the names of their columns if they have any.
+
+    A table's ids are a column with a usual name, or else its index. An AnnData gives its principal
+    components if it has them.
+    """
+    if is_instance(X, "anndata", "AnnData"):
+        ids = X.obs_names.tolist() if X.obs_names.is_unique else None
+        return X.obsm.get("X_pca", X.X), ids, None
+    if not is_frame(X) or is_instance(X, "pandas", "Series"):
+        return X, None, None
+    table, names = from_frame(X, "X"), column_names(X)
+    named = [
+        at
+        for at, name in enumerate(names or ())
+        if names_ids(name) and table.kind(at) != "fraction"
+    ]
+    for at in named if len(table.columns) > 1 else ():
+        if names and len(set(ids := table.cells(at))) == len(ids):
+            del names[at]
+            return in_fitted_order(X, names), ids, names
+    X = X if is_instance(X, "pandas", "DataFrame") else in_fitted_order(X, names)
+    index: Any = table.lines
+    if table.index is None or not index.is_unique:
+        return X, None, names
+    return X, (index.astype(str) if index.dtype.kind in "mM" else index).tolist(), names
 
 
 def with_node_data(model: Any, nodes: Sequence[Hashable], labels: Any, attributes: Any) -> Any:

@@ -9,7 +9,7 @@ from pathlib import Path
 import comeplus_ppl
 
 ROOT = Path(comeplus_ppl.__file__).parent
-LAYERS = ["files", "threads", "sparse_rows", "model", "inference", "graphs", "embedding"]
+LAYERS = ["files", "memory", "threads", "sparse_rows", "model", "inference", "graphs", "embedding"]
 LAYERS += ["communities", "reporting", "node_data", "results", "api", "comparison", "estimator"]
 LAYERS += ["plots", "cli", "__main__"]
 PATHS = {".".join(p.relative_to(ROOT.parent).with_suffix("").parts): p for p in ROOT.rglob("*.py")}
