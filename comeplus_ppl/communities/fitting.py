@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import psutil
 from scipy.sparse import csr_array
 from tqdm import tqdm
 
@@ -16,6 +15,7 @@ from ..graphs.graph import Graph
 from ..graphs.walks import capacity
 from ..inference.driver import default_method, require_suitable
 from ..inference.method import Method
+from ..memory import memory_limit
 from ..threads import one_blas_thread
 from .checkpoint import Checkpoint
 from .components import Components
@@ -103,7 +103,7 @@ def _check_memory(adjacency: csr_array, settings: Settings) -> None:
     """Refuse a fit whose vectors and messages could not fit in this machine's memory."""
     n_nodes = adjacency.shape[0]
     needed = 8 * settings.dimensions * (capacity(n_nodes) + n_nodes) + 100 * adjacency.nnz
-    available = psutil.virtual_memory().total
+    available = memory_limit()
     if needed > available:
         raise ValueError(
             f"this fit needs about {needed / 2**30:,.0f} GiB and the machine has "

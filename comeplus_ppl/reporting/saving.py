@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import psutil
 from scipy.sparse import csr_array
 
 from ..communities.ladder import Ladder, Rung
@@ -21,6 +20,7 @@ from ..graphs.files import blame
 from ..graphs.graph import Graph, Reading
 from ..inference.posterior import FittedMixture
 from ..inference.storage import Arrays, from_arrays, to_arrays, under
+from ..memory import memory_limit
 from ..sparse_rows import row_argmax
 
 FORMAT, VERSION = "comeplus", 1
@@ -168,7 +168,7 @@ def _read(path: Path) -> tuple[dict[str, Any], list[Hashable] | None, Arrays]:
 
 
 def _check_size(path: Path, size: int) -> None:
-    memory = psutil.virtual_memory().total
+    memory = memory_limit()
     if size > memory:
         raise ValueError(
             f"{path}: holds {size / 2**30:,.0f} GiB and the machine has {memory / 2**30:,.0f}; "

@@ -151,8 +151,7 @@ def test_pickled_and_overdeclared_arrays_are_refused(path):
 
 
 def test_a_file_larger_than_memory_is_refused(path, monkeypatch):
-    memory = saving.psutil.virtual_memory()._replace(total=1000)
-    monkeypatch.setattr(saving.psutil, "virtual_memory", lambda: memory)
+    monkeypatch.setattr(saving, "memory_limit", lambda: 1000)
     with pytest.raises(ValueError, match="larger one"):
         cp.load(path)
 
