@@ -45,6 +45,12 @@ class _Outputs:
 
         return to_arviz(posterior_of(self), var_names, draws, seed)
 
+    def annotate(self, target: Any, key: str | None = None) -> None:
+        """Write communities and confidence to a networkx or igraph graph, or to an AnnData."""
+        from .reporting.objects import annotate
+
+        annotate(self, target, key)
+
     def save(self: Any, path: str | os.PathLike) -> None:
         """Write one file that `load` reads back."""
         from .reporting.saving import save
@@ -92,6 +98,12 @@ class Fit(FittedGraph, _Outputs):
     def __post_init__(self) -> None:
         if not isinstance(self.posterior, Posterior):
             object.__setattr__(self, "posterior", promoted(Posterior, self.posterior))
+
+    def embedding_frame(self) -> Any:
+        """The embeddings as a DataFrame, indexed by node."""
+        from .reporting.objects import embedding_frame
+
+        return embedding_frame(self)
 
     def __repr__(self) -> str:
         from .reporting.summary import as_text
