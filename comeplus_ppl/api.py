@@ -15,7 +15,7 @@ from .inference.method import Method
 from .model.model import Model
 from .model.program import as_model
 from .model.weights import StickBreaking
-from .node_data import encoded, in_order, with_node_data
+from .node_data import encoded, in_order, points_of, with_node_data
 from .results import Fit, Posterior, promoted
 
 TRUNCATION = 20
@@ -71,7 +71,7 @@ def fit_mixture(
     """Infer a mixture over the rows of X.
 
     Args:
-        X: An (N, D) matrix, which may be memory-mapped.
+        X: An (N, D) matrix, which may be memory-mapped; a table; or an AnnData.
         method: ``CAVI()``, ``MinibatchCAVI()``, ``SVI()``, ``NUTS()`` or ``Gibbs()``. By default
             CAVI, or SVI for a model without exact updates.
         model: A `Model`, or a NumPyro function ``(X, truncation)``. The default is ``Model()``.
@@ -84,15 +84,16 @@ def fit_mixture(
     """
     require_seed(seed)
     require_whole(truncation=truncation)
+    X, ids, columns = points_of(X)
     vectors, model = as_vectors(X), as_model(model)
-    nodes = None if nodes is None else list(nodes)
+    nodes = ids if nodes is None else list(nodes)
     if nodes is not None and len(nodes) != len(vectors):
         raise ValueError(f"nodes has {len(nodes)} ids for {len(vectors)} rows; give one a row")
-    model = in_order(model, nodes or range(len(vectors)), False)
+    model = in_order(model, nodes or range(len(vectors)), nodes is ids is not None)
     method = default_method(model) if method is None else method
     require_method(method)
     found = infer(vectors, method, model, int(truncation), int(seed), init, progress)
-    return promoted(Posterior, found, ids=nodes)
+    return promoted(Posterior, found, ids=nodes, columns=columns)
 
 
 def load(path: str | os.PathLike, model: Any = None) -> Any:

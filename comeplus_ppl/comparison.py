@@ -24,6 +24,7 @@ from .inference.method import Method
 from .inference.nuts import NUTS
 from .inference.replicates import log_importance_ratios
 from .inference.svi import SVI
+from .node_data import points_of
 from .reporting.arviz_versions import loo, pareto_k
 from .results import Fit, Posterior
 
@@ -126,7 +127,9 @@ def compare(
     options = {"model": model, "truncation": truncation, "init": init}
     options = {name: value for name, value in options.items() if value is not None}
     chosen = _named([CAVI(), SVI(), Gibbs(), NUTS()] if methods is None else methods)
-    if isinstance(X, Graph | str | os.PathLike) or is_instance(X, "networkx", "Graph"):
+    if isinstance(X, Graph | str | os.PathLike) or any(
+        is_instance(X, library, "Graph") for library in ("networkx", "igraph")
+    ):
         X = fit(X, seed=seed, model=options.pop("model", None), progress=progress)
     if isinstance(X, Posterior):
         X, options = X.vectors, {"model": X.model, "nodes": X.ids} | options
@@ -138,7 +141,7 @@ def compare(
         X, options = fitted.vectors, own | options | {"nodes": fitted.nodes}
         if init is None:
             options["model"] = anchored(options["model"], fitted.sparse_memberships)
-    vectors, left_out = as_vectors(X), {}
+    vectors, left_out = as_vectors(points_of(X)[0]), {}
     for name, method in chosen.items():
         if reason := _objection(method, vectors, options):
             if methods is not None:
@@ -148,7 +151,7 @@ def compare(
     for name in (name for name in chosen if name not in left_out):
         began = time.perf_counter()
         try:
-            found = fit_mixture(vectors, chosen[name], seed=seed, progress=progress, **options)
+            found = fit_mixture(X, chosen[name], seed=seed, progress=progress, **options)
         except Unsuitable as refusal:  # the truncation grew
             left_out[name] = str(refusal)
             continue

@@ -15,6 +15,7 @@ from ..model.model import Model
 from ..model.simulation import simulate
 from ..sparse_rows import row_argmax
 from .data import Data, as_vectors, spans
+from .frames import in_fitted_order
 from .gradients import drawn_gradients, expected_gradients
 from .limits import tails
 from .method import Draws, Inference, flatten, follow
@@ -44,6 +45,8 @@ class FittedMixture:
     method: str
     inference: Inference
     ids: Sequence[Any] | None = None
+    columns: Sequence[str] | None = None
+    """The names of the vectors' columns, if they came in a table."""
 
     @classmethod
     def from_memberships(
@@ -183,7 +186,7 @@ class FittedMixture:
     @in_float64
     def _log_joint(self, X: Any, expected: bool) -> np.ndarray:
         """E_q log p(x, z), or else log E p(x, z) over draws, of shape (n, K)."""
-        data = Data((as_vectors(X),)).use_float64()
+        data = Data((as_vectors(in_fitted_order(X, self.columns)),)).use_float64()
         if data.rows[0].shape[1] != self.vectors.shape[1]:
             raise ValueError(
                 f"X has {data.rows[0].shape[1]} columns; the fit has {self.vectors.shape[1]}"

@@ -48,6 +48,7 @@ def to_arrays(posterior: FittedMixture) -> tuple[dict[str, Any], Arrays]:
         "truncation": int(posterior.truncation),
         "factors": {site: type(factor).__name__ for site, factor in found.q.items()},
         "blocks": blocks,
+        "columns": posterior.columns,
     }
     return description, {name: np.asarray(value) for name, value in arrays.items()}
 
@@ -81,7 +82,8 @@ def from_arrays(
         arrays["elbo"],
         arrays["times"],
     )
-    return FittedMixture(model, vectors, description["method"], inference, nodes)
+    columns = description.get("columns")
+    return FittedMixture(model, vectors, description["method"], inference, nodes, columns)
 
 
 def under(prefix: str, arrays: Arrays) -> Arrays:
