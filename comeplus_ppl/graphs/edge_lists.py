@@ -43,19 +43,21 @@ def from_table(table: Table, options: Options) -> Edges:
     if matrix := as_matrix(table, options):
         return matrix
     names, notes = table.names, list(table.notes)
-    if (
-        (not table.header or table.delimiter == WHITESPACE)
-        and len(names) > 3
-        and not options.columns
-    ):
+    may_shift = not table.header or table.delimiter == WHITESPACE
+    if may_shift and len(names) > 3 and not options.columns:
         table.check_even(UNEVEN_FIX)
     ends = choose_ends(table, options)
     edges = Edges(table.origin, *table.ends(*ends), place_of=table.place)
     column, weights = choose_weights(table, ends, options) or (None, None)
     _check_nodes(table, edges)
     if table.delimiter and options.header is None:
-        _check_first_row(table, edges, ends)
+        _check_header(table, edges, ends) if table.header else _check_first_edge(table, edges)
     if table.header and named_ends(names) != ends:
+        if not options.columns and len(edges.nodes) == 2 * len(table) > 4:  # as in id, name, age
+            raise ValueError(
+                f"{table.origin}: no node is in two rows, so this may be a table of nodes; if it "
+                "is one of edges, name the two ends with columns= (--columns)"
+            )
         notes.append("nodes from the columns {!r} and {!r}".format(*(names[at] for at in ends)))
     if pair := lookalikes(edges.nodes):
         notes.append(f"{pair} are different nodes")
@@ -72,49 +74,43 @@ def from_table(table: Table, options: Options) -> Edges:
 
 
 def _check_nodes(table: Table, edges: Edges) -> None:
-    for position, name in enumerate(edges.nodes):
-        if (
-            name is None
-            or name != name
-            or name == ""
-            or (type(name) is str and "\n" in name and table.delimiter)
-        ):
+    for position, name in enumerate(() if set(map(type, edges.nodes)) == {int} else edges.nodes):
+        is_missing = name is None or name == "" or name != name
+        if is_missing or (table.delimiter and "\n" in str(name)):
             row = int(np.argmax((edges.sources == position) | (edges.targets == position)))
             if not table.delimiter:
-                raise ValueError(
-                    f"{table.origin}: row {table.lines[row]} lacks a node; fill it or drop it"
-                )
-            if name:
+                raise ValueError(f"{table.origin}: row {table.lines[row]} lacks a node; drop it")
+            if not is_missing:
                 raise table.error(row, "a node's name spans lines; check its quotes")
-            raise table.error(
-                row,
-                f"a node is missing from {table.rows(row).first_row()[:4]}; complete or remove the "
-                "line, or for an adjacency list pass format='adjlist' (--format)",
-            )
+            cells = table.rows(row).first_row()[:4]
+            raise table.error(row, f"a node is missing from {cells}; {UNEVEN_FIX}")
 
 
-def _check_first_row(table: Table, edges: Edges, ends: tuple[int, int]) -> None:
-    """Ask about a header whose names are nodes too, and an edge that counts the nodes and edges."""
-    if table.header and isinstance(edges.nodes[0], str):
-        source, target = (table.header[at] for at in ends)
-        found = [edges.nodes.index(name) for name in (source, target) if name in edges.nodes]
-        if (
-            len(found) == 2
-            and (rows := (edges.sources == found[0]) & (edges.targets == found[1])).any()
-        ):
-            raise table.error(
-                int(rows.argmax()),
-                "repeats the header; remove the line, or pass header=False (--no-header) if "
-                "both are edges",
-            )
-        if found and len(table.columns) == 2:  # "from to" in a network of words
-            raise ambiguous_header(table, table.header)
-    elif not table.header and len(table) > 3 and edges.nodes[1:2] == [len(table) - 1]:
-        ids = {
-            edges.nodes[at] for side in (edges.sources, edges.targets) for at in np.unique(side[1:])
-        }
-        if edges.nodes[0] in (len(ids), max(ids, key=lambda id: (len(str(id)), str(id)))):
-            raise ambiguous_header(table, table.first_row())
+def _check_header(table: Table, edges: Edges, ends: tuple[int, int]) -> None:
+    """Ask about a header whose names are nodes too."""
+    names = [table.names[at] for at in ends if isinstance(edges.nodes[0], str)]
+    found = [edges.nodes.index(name) for name in names if name in edges.nodes]
+    if len(found) == 2:
+        for row in np.flatnonzero((edges.sources == found[0]) & (edges.targets == found[1])):
+            fix = "remove the line, or pass header=False (--no-header) if both are edges"
+            raise table.error(int(row), f"repeats the header; {fix}")
+    if found and len(table.columns) == 2:  # "from to" in a network of words
+        raise ambiguous_header(table, table.names)
+
+
+def _check_first_edge(table: Table, edges: Edges) -> None:
+    """Ask about a first edge that may be pandas' 0, 1, or the numbers of nodes and edges."""
+    first = list(filter(None, table.first_row()))
+    is_counts = len(table) > 3 and first[-1] == str(len(table) - 1)
+    is_names = len(table) > 10 and table.delimiter == "," and first[:2] == ["0", "1"]
+    if is_counts or is_names:
+        sources, targets = edges.sources[1:], edges.targets[1:]
+        ids = [edges.nodes[at] for at in np.flatnonzero(np.bincount(np.r_[sources, targets]))]
+        numbers = [node for node in ids if isinstance(node, int)]
+        is_counts &= edges.nodes[0] in (len(ids), max(numbers, default=None))
+        is_names &= min(sources.min(), targets.min()) > 1 or (sources[0], targets[0]) == (0, 1)
+    if is_counts or is_names:
+        raise ambiguous_header(table, first)
 
 
 def read_adjacency_list(text: bytes, origin: str, options: Options) -> Edges:
@@ -129,7 +125,7 @@ def read_adjacency_list(text: bytes, origin: str, options: Options) -> Edges:
     n_rows = 0
     for line, (node, *cells) in split_rows(text, origin, delimiter, comment):
         n_rows += 1
-        cells = list(filter(None, cells))
+        node, cells = node if is_sif else node.removesuffix(":"), list(filter(None, cells))
         if not node or "".join(cells[-1:]).endswith("}") or (is_sif and len(cells) == 1):
             expected = "a relation and its targets" if is_sif else "only its neighbours"
             raise ValueError(f"{origin}, line {line}: expected a node and then {expected}")
@@ -162,6 +158,8 @@ def _read_with_dicts(text: str, origin: str, options: Options) -> Edges:
     if options.weight_name and not is_weighted:
         raise ValueError(f"{origin}: no edge has the attribute {options.weight_name!r}")
     table = split_table(_ATTRIBUTE_DICT.sub(with_weight, text).encode(), origin, options.delimiter)
+    if len(table.columns) < 3:
+        raise ValueError(f"{origin}: multiline adjacency lists are not supported; write GraphML")
     if len(table.columns) > 3:
         row = int(np.argmax(table.widths)) if table.widths else 0
         raise table.error(row, "names hold the separator; write the file with delimiter='\\t'")

@@ -22,7 +22,7 @@ from .table import HEAD, NUMERIC, Table, is_number
 
 UNEVEN_FIX = (
     "correct the line, put quotes around names with spaces, or for an adjacency list pass "
-    "format='adjlist' (--format)"
+    "format='adjlist', or 'sif' if a relation follows each node (--format)"
 )
 _WEIGHT_FIX = (
     "correct the weight, put quotes around names with spaces, or ignore weights with "

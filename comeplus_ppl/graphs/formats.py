@@ -35,7 +35,8 @@ _SIGNATURES = {
     "Tulip": rb"\s*\(tlp\b",
     "DIMACS": rb"(c\b.*+\n+)*+p +[a-z]+ +\d+ +\d+",
     "Trivial Graph Format": rb"(\d++( +[^\d\s].*+)?\n)++#\n\d",
-    "graph6 or sparse6": rb">>(di)?(graph|sparse)6<<",
+    "graph6 or sparse6": rb">>(di)?(graph|sparse)6<<|:?[?-~]{20,}\n?\Z",
+    "LGL": rb"(# \S+\n([^#\s]+\n)+){2}",
     "RDF": rb"(?i)(\s*+#.*+)*+\s*(@prefix |@base |prefix \w*: |<\w+:\S+> +<\S+> .*\.\s*\n)",
     "Python pickle": rb"\x80[\x02-\x05]",
     "HDF5": rb"\x89HDF",
@@ -49,6 +50,7 @@ _SIGNATURES = {
     "tar": rb"(?s:.){257}ustar[ \0]",
     "gzip without .gz in its name": rb"\x1f\x8b",
     "Zstandard, 7z or RAR": rb"\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a",
+    "binary data": rb"(?!PK|\xff\xfe|\xfe\xff)(?s:.){0,500}?\0(?s:.){0,500}?[\x01-\x08]",
 }
 _SUFFIXES = {
     **{name: name for name in ("adjlist", "sif", "gml", "graphml", "gexf", "mat", "json")},

@@ -11,7 +11,7 @@ from .cells import MISSING
 from .names import ID_NAMES, WEIGHT_NAMES, is_usual, named_columns, named_ends, paired_columns
 from .options import Options
 from .splitting import WHITESPACE
-from .table import HEAD, NUMERIC, Table, is_number
+from .table import HEAD, NUMERIC, TIME, Table, is_number
 
 _COLUMNS = 20
 """The columns that are looked at."""
@@ -22,14 +22,12 @@ def with_header(table: Table, options: Options, of_edges: bool) -> Table:
     if options.header is False:
         return table
     verdict = _is_header(table, options)
-    if not verdict and (names := _commented(table, options, options.header and verdict is False)):
+    if not verdict and (names := _commented(table, options)):
         return replace(table, header=names)
     if verdict is None and not options.header:
-        verdict = (
-            _stands_apart(table)
-            if of_edges
-            else bool(options.known) and table.first_row()[0] not in options.known
-        )
+        if of_edges:
+            _ask_if_odd(table)
+        verdict = not of_edges and bool(options.known) and table.first_row()[0] not in options.known
     return split_header(table) if verdict or options.header else table
 
 
@@ -62,53 +60,45 @@ def _is_header(table: Table, options: Options) -> bool | None:
     first = table.first_row()
     if _has_chosen_name(first, options) or (not first[0] and len(first) > 1 and all(first[1:3])):
         return True
-    if named_ends(first) or named_columns(first, ID_NAMES):
-        return not any(cell in options.known for cell in first[:2])
+    is_new = not any(cell in options.known for cell in first[:2])
+    is_named = is_new and bool(named_ends(first) or named_columns(first, ID_NAMES))
     if len(table) == 1:
+        return is_named
+    body, first = table.rows(1, HEAD), first[:_COLUMNS]
+    has_numbers = any(is_number(cell) or TIME.fullmatch(cell) for cell in first)
+    words = [at for at, cell in enumerate(first) if _is_word(cell)]
+    usual = [at for at in words if is_new and is_usual(first[at])]
+    if (is_named or len(usual) > 1) and not has_numbers:
+        return True
+    if _are_numbered(first[0 in words :], body, start=0 in words):
+        return True
+    if _recurs(table, [at for at in words if body.kind(at) in ("text", "mixed")]):
         return False
-    body = table.rows(1, HEAD)
-    kinds = [body.kind(column) for column in range(min(len(first), _COLUMNS))]
-    words = [
-        at
-        for at, cell in enumerate(first[:_COLUMNS])
-        if cell not in MISSING and not is_number(cell)
-    ]
-    start = int(0 in words)
-    if (
-        first[start:] == [str(number) for number in range(len(first) - start)]
-        and first[start + 1 :]
-    ):
-        # pandas' own names, unless they could be a row: no integer stands above text or 2.0.
-        cells = (body.cells(column) for column in range(start, len(kinds)))
-        if any(not any(re.fullmatch(r"-?\d*", cell) for cell in column) for column in cells):
-            return len(table) > 2
-    above_text = [at for at in words if kinds[at] in ("text", "mixed")]
-    if _recurs(table, above_text):
-        return False
-    has_numbers = any(map(is_number, first[:_COLUMNS]))
-    above_numbers = [
-        at
-        for at in words
-        if kinds[at] in (*NUMERIC, "time")
-        and _shape(first[at]) not in map(_shape, body.cells(at, 50))
-    ]
-    if (
-        any(is_usual(first[at]) for at in words if at or has_numbers)
-        and first[0] not in options.known
-    ):
-        return None if has_numbers and not above_numbers and not is_usual(first[0]) else True
-    if above_numbers and (not has_numbers or len(first) > 3):
+    if is_named or (0 in usual if has_numbers else any(usual)):
+        return True
+    above_numbers = any(body.kind(at) in (*NUMERIC, "time") for at in words)
+    if above_numbers and (usual or not has_numbers or len(first) > 3):
         return True
     if has_numbers or MISSING.intersection(first[:2]):
         return False
-    if twins := paired_columns(
-        first, words
-    ):  # gene1, gene2 above names that do not start with gene
-        stem = first[twins[0]][:-1]
-        return (
-            bool(stem) and not any(cell.startswith(stem) for cell in body.cells(twins[0]))
-        ) or None
+    if pair := paired_columns(first, words):  # gene1, gene2 above names that do not start so
+        return not any(cell.startswith(first[pair[0]][:-1]) for cell in body.cells(pair[0])) or None
     return None
+
+
+def _is_word(cell: str) -> bool:
+    return not (cell in MISSING or is_number(cell) or TIME.fullmatch(cell))
+
+
+def _are_numbered(cells: list[str], body: Table, start: int) -> bool:
+    """Whether integers are names, as pandas' 0, 1, ... or years are, by standing above none."""
+    if len(cells) < 2 or len(body) < 2 or not all(map(str.isdecimal, cells)):
+        return False
+    columns = (body.cells(column + start) for column in range(len(cells)))
+    are_apart = [not any(re.fullmatch(r"-?\d*", cell) for cell in column) for column in columns]
+    if cells == list(map(str, range(len(cells)))):
+        return any(are_apart)
+    return len(body) >= 10 and all(are_apart) and len(set(cells)) == len(cells)
 
 
 def _has_chosen_name(cells: list[str], options: Options) -> bool:
@@ -131,13 +121,10 @@ def _recurs(table: Table, columns: list[int]) -> bool:
 
 def _shape(cell: str) -> str:
     """How a cell is spelled: ``Ann`` is Aa, and ``P12`` is A9."""
-    marks = (
-        "9" if c.isdigit() else "A" if c.isupper() else "a" if c.isalpha() else c for c in cell
-    )
-    return re.sub(r"(.)\1+", r"\1", "".join(marks))
+    return re.sub(r"\d+", "9", re.sub("[a-z]+", "a", re.sub("[A-Z]+", "A", cell)))
 
 
-def _stands_apart(table: Table) -> bool:
+def _ask_if_odd(table: Table) -> None:
     """Ask about a first row that would be an odd edge: by its spelling, or joined to no other."""
     first, body = table.first_row(), table.rows(1)
     if len(first) > 1 and len(body) > 2:
@@ -147,10 +134,9 @@ def _stands_apart(table: Table) -> bool:
         shapes = {_shape(cell) for column in (0, 1) for cell in body.cells(column, HEAD)}
         if is_joined or shapes.isdisjoint(map(_shape, first[:2])):
             raise ambiguous_header(table, first)
-    return False
 
 
-def _commented(table: Table, options: Options, is_certain: bool | None) -> list[str] | None:
+def _commented(table: Table, options: Options) -> list[str] | None:
     """Find a comment with a name for each column that is not just a sentence of that length."""
     for comment in reversed(table.comments[-_COLUMNS:]):
         text = re.sub(r"^\s*[#%]+ *", "", comment)
@@ -160,10 +146,11 @@ def _commented(table: Table, options: Options, is_certain: bool | None) -> list[
         if len(names) != len(table.columns) or any(":" in name for name in names):
             continue
         has_usual = named_ends(names) or named_columns(names, ID_NAMES.union(*WEIGHT_NAMES))
-        if has_usual or is_certain or _has_chosen_name(names, options):
+        if has_usual or options.header or _has_chosen_name(names, options):
             return names
         if not any(map(is_number, names)) and (
             (is_delimited and (table.delimiter == "\t" or ", " not in text))
+            or re.match(r"#\w", comment)
             or paired_columns(names, range(len(names)))
             or all(map(is_usual, names[:2]))
             or len(table) == len(names) > 3

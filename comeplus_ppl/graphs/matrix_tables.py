@@ -3,13 +3,16 @@
 import re
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
+from .cells import MISSING
 from .edges import Edges
 from .matrices import from_matrix
 from .names import (
+    ID_NAMES,
     WEIGHT_NAMES,
     describes_edges,
     is_automatic,
@@ -22,6 +25,8 @@ from .names import (
 from .options import Options
 from .sides import ASK
 from .table import HEAD, NUMERIC, Table
+
+_BLANKS = MISSING | {"-", "–", "—", "."}
 
 
 class Matrix(NamedTuple):
@@ -74,7 +79,7 @@ def _cut(table: Table, top: bool, left: bool) -> Matrix:
     columns = range(left, len(table.columns))
     values = np.zeros((len(body), len(columns)), order="F")
     for at, column in enumerate(columns):
-        values[:, at] = np.ma.filled(body.numbers(column, "correct the matrix"), 0)
+        values[:, at] = np.ma.filled(body.numbers(column, "correct the matrix", _BLANKS), 0)
     if table.header and not table.delimiter:  # a pivot table has NaN for no entry
         values[np.isnan(values)] = 0
     return Matrix(
@@ -83,49 +88,50 @@ def _cut(table: Table, top: bool, left: bool) -> Matrix:
 
 
 def _framed(table: Table, options: Options) -> tuple[Matrix, bool, bool]:
-    """Find the names around the entries. Numbers are names if they differ, and fit as such."""
+    """Find the entries, and whether the first row and the first column name them.
+
+    Numbers are names if they are distinct integers, and leave an adjacency matrix or are out of
+    place: among many zeros, or by counting up.
+    """
     has_corner = table.header is not None and (is_row_name(table.header[0]) or table.axes[0])
     left = bool(has_corner or table.kind(0) not in (*NUMERIC, "empty"))
-    left |= not table.delimiter and len(table.columns) > 0 and table.index is not None
     whole = _cut(table, False, left)
-
-    def could_name(line: np.ndarray) -> bool:
-        return len(set(line)) == len(line) > 2 and not (line % 1).any()
-
     values = whole.values
     may_top = bool(table.delimiter) and table.header is None and options.header is None
-    tops = [False, True] if may_top and could_name(values[0, (not left) :]) else [False]
-    may_left = (
-        not left
-        and table.header != list(range(len(table.columns)))
-        and bool(table.header or table.delimiter)
+    may_side = not left and bool(
+        table.delimiter or (isinstance(table.names[0], str) and table.header)
     )
-    sides = [False, True] if may_left and could_name(values[may_top:, 0]) else [False]
-    for top in tops:
-        for side in sides:
-            inner = values[top:, side:]
-            is_sure = (
-                len(inner) > 3
-                or not (top or side)
-                or not (
-                    inner.diagonal().any()
-                    or (inner.shape[0] != inner.shape[1])
-                    or (inner != inner.T).any()
-                )
-            )
-            if is_sure and looks_like_adjacency(inner):
-                return (_cut(table, top, left or side) if top or side else whole), top, left or side
-    top, side = tops[-1], sides[-1]
-    inner = values[top:, side:]
-    if not _is_sparse(inner):  # then only a count is out of place among the entries
-        top &= inner.shape[1] > 3 and bool((np.diff(values[0, side:]) == 1).all())
-        side &= inner.shape[1] > 3 and bool((np.diff(values[top:, 0]) == 1).all())
+    top = may_top and _could_name(values[0, (not left) :])
+    side = may_side and _could_name(values[may_top:, 0])
+    frames = list(product({False, top}, {False, side}))
+    is_sparse = _is_sparse(values[top:, side:])
+    for frame in sorted(frames, reverse=is_sparse):
+        inner = values[frame[0] :, frame[1] :]
+        is_plain = len(inner) == 3 and np.array_equal(inner, inner.T) and not inner.trace()
+        if looks_like_adjacency(inner) and (len(inner) > 3 or is_plain or not any(frame)):
+            top, side = frame
+            break
+    else:
+        is_wide = values.shape[1] - side > 3
+        top, side = (
+            top and (is_sparse or (is_wide and set(np.diff(values[0, side:])) == {1})),
+            side and (is_sparse or (is_wide and set(np.diff(values[top:, 0])) == {1})),
+        )
     return (_cut(table, top, left or side) if top or side else whole), top, left or side
+
+
+def _could_name(line: np.ndarray) -> bool:
+    return len(set(line)) == len(line) > 2 and not (line % 1).any()
 
 
 def _is_sparse(values: np.ndarray) -> bool:
     """Whether most columns have many zeros or hold only zeros and ones, which no ids do."""
-    return values.size > 0 and (np.median((values == 0).mean(0)) >= 0.2 or _is_binary(values))
+    return bool(values.size and (_zeros(values) >= 0.2 or _is_binary(values)))
+
+
+def _zeros(values: np.ndarray) -> float:
+    """The share of zeros in a typical column."""
+    return float(np.median((values == 0).mean(0)))
 
 
 def _is_binary(values: np.ndarray) -> bool:
@@ -133,39 +139,38 @@ def _is_binary(values: np.ndarray) -> bool:
 
 
 def _is_matrix(table: Table, matrix: Matrix) -> bool:
+    """Weigh the evidence: the names, the shape, and whether two columns could be ends."""
     values, rows, columns = matrix
-    height, width = values.shape
-    if rows is not None and len(set(rows)) < height:
-        return False
+    (height, width), is_sparse = values.shape, _is_sparse(values)
     is_named = rows is not None and not all(isinstance(row, int) for row in rows)
+    if rows is not None and len(set(rows)) < height and not (is_sparse and width > 5):
+        return False
     if table.axes[1] or (is_named and columns and _order(rows, columns) is not None):
         return True
-    if named_ends(table.names) and not (width > 5 and _is_sparse(values[:, :2])):
-        return False
     has_weights = named_columns(table.names, WEIGHT_NAMES[0] | WEIGHT_NAMES[1]) and width < 6
-    if has_weights or (table.widths and not is_named and width < 6):
+    if has_weights or (named_ends(table.names) and not (width > 5 and _is_sparse(values[:, :2]))):
         return False
+    is_ragged = table.widths and not table.header and min(table.widths) < len(table.columns)
+    if is_ragged:  # an adjacency list, unless it is a triangle
+        return set(np.diff(table.widths or [])) == {1} and height == width > 3
     if looks_like_adjacency(values) or (_is_binary(values) and height > 2 and width > 2 - is_named):
         return True
-    most_zeros = np.median((values == 0).mean(0)) / 2 if _is_sparse(values) else 0.5
-    could_be_ids = [
+
+    most_zeros = _zeros(values) / 2 if is_sparse else 0.5
+    n_ids = sum(
         len(set(cells)) > 2 and not (cells % 1).any() and np.mean(cells == 0) < most_zeros
         for cells in values.T[:20]
-    ]
-    has_ids = sum(could_be_ids) > 1
+    )
+    largest = values.max(0)
+    is_alike = largest.max() <= 4 * largest.min() and not any(map(describes_edges, table.names))
     if is_named and width > 1 and height > 2:
-        is_sure = width > 2 and (
-            _is_sparse(values) or is_row_name(table.header and table.header[0])
-        )
-        is_sure |= not any(could_be_ids)
-    elif min(height, width) > 3 or (height == width > 2 and (values % 1).any(0).all()):
-        largest = values.max(0)
-        is_sure = (not has_ids and (_is_sparse(values) or not any(could_be_ids))) or (
-            height == width > 5 and not table.header
-        )
-        is_alike = largest.max() <= 4 * largest.min() and not any(map(describes_edges, table.names))
-        if not (is_sure or is_alike or _is_sparse(values)):
-            return False
+        has_corner = table.header and is_row_name(table.header[0]) and (is_alike or width > 5)
+        is_sure = not n_ids or (width > 2 and (is_sparse or has_corner))
+    elif height == width > 2 and not table.header and (height > 5 or (values % 1).any(0).all()):
+        is_sure = True
+    elif min(height, width) > 3 and (is_sparse or is_alike or not n_ids):
+        # Rows of fractions in a file are more often vectors than a bipartite graph.
+        is_sure = n_ids < 2 if is_sparse else not n_ids and (height == width or not table.delimiter)
     else:
         return False
     if not is_sure:
@@ -202,7 +207,8 @@ def _edges(matrix: Matrix, table: Table, bipartite: bool | None) -> Edges:
     """Decide whether the rows and the columns are the same nodes."""
     values, rows, columns = matrix
     (height, width), origin = values.shape, table.origin
-    if rows is None and columns == list(range(width)):
+    question = ValueError(f"{origin}: the rows and the columns may be the same nodes; {ASK}")
+    if rows is None and list(map(str, columns or ())) == list(map(str, range(width))):
         columns = None
     kinds = kinds_of_node(*table.axes) if all(table.axes) else None
     if bipartite or (kinds == 2 and bipartite is None):
@@ -210,34 +216,35 @@ def _edges(matrix: Matrix, table: Table, bipartite: bool | None) -> Edges:
     if rows is None or columns is None:
         names = (rows or columns) if height == width else rows
         return from_matrix(values, origin, bipartite, names, columns)
-    if (order := _order(rows, columns)) is not None:
-        return from_matrix(values[:, order], origin, False, rows)
+    corner = table.names[0]
+    is_source = 0 in (named_ends([corner, "target", "to", "dst"]) or ())
     shared = set(map(str, rows)) & set(map(str, columns))
     are_words = any(not name.lstrip("-").isdecimal() for name in shared)
-    is_source = 0 in (named_ends([table.names[0], "target", "to", "dst"]) or ())
+    if (order := _order(rows, columns)) is not None:
+        is_plain = kinds == 1 or is_source or is_row_name(corner) or plain_name(corner) in ID_NAMES
+        if bipartite is None and not (
+            is_plain or are_words or looks_like_adjacency(values[:, order])
+        ):
+            raise question  # a square crosstab of two numberings
+        return from_matrix(values[:, order], origin, False, rows)
     is_union = (is_source and shared) or (are_words and 2 * len(shared) >= min(height, width))
     if height == width and not is_union:
-        is_counted = all(map(is_automatic, columns)) and columns[0] in (
-            0,
-            1,
-            "V1",
-            "X1",
-            "column_0",
-        )
+        is_counted = re.fullmatch(r"\D*[01]", str(columns[0])) and all(map(is_automatic, columns))
         if (
-            np.allclose(values, values.T)
+            (is_counted and not values.trace())
+            or np.allclose(values, values.T)
             or (bipartite is False and not shared)
-            or (is_counted and not values.diagonal().any())
         ):
             return from_matrix(values, origin, False, rows)
     if is_union or bipartite is False:
-        nodes = list({str(name): name for name in (*columns, *rows)}.values())
-        position = {str(name): at for at, name in enumerate(nodes)}
-        ends = (np.array([position[str(name)] for name in side]) for side in (rows, columns))
+        nodes = {str(name): name for name in (*columns, *rows)}
+        position = {name: at for at, name in enumerate(nodes)}
         square = np.zeros((len(nodes), len(nodes)))
-        square[np.ix_(*ends)] = values
-        return from_matrix(square, origin, False, nodes)
+        square[np.ix_(*([position[str(name)] for name in side] for side in (rows, columns)))] = (
+            values
+        )
+        return from_matrix(square, origin, False, list(nodes.values()))
     is_balanced = height == width and np.allclose(np.sort(values.sum(0)), np.sort(values.sum(1)))
     if are_words or is_balanced or (height == width and not values.diagonal().any()):
-        raise ValueError(f"{origin}: the rows and the columns may be the same nodes; {ASK}")
+        raise question
     return from_matrix(values, origin, True, rows, columns)

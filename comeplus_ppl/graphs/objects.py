@@ -14,7 +14,7 @@ from .edges import Edges
 from .matrices import from_matrix
 from .matrix_tables import looks_like_adjacency
 from .options import Options
-from .sides import reordered, split_columns
+from .sides import are_two_kinds, reordered, split_columns
 from .table import Table
 from .tables import edge_frame, is_frame, is_instance
 
@@ -92,6 +92,7 @@ def _from_rows(source: Iterable, origin: str, options: Options) -> Edges:
         Declarations(origin, replace(options, bipartite=None)),
         options.weight_name or "weight",
     )
+    is_list = not isinstance(source, Mapping)
     if isinstance(source, Mapping):
         graph.names, source = dict.fromkeys(source), _neighbour_rows(source, origin)
     for row in source:
@@ -107,7 +108,10 @@ def _from_rows(source: Iterable, origin: str, options: Options) -> Edges:
         graph.add_edge(0, first, second, values if isinstance(values, Mapping) else {name: values})
     if any(isinstance(node, float) and np.isnan(node) for node in graph.names):
         raise ValueError(f"{origin}: a node is NaN; drop the edges that lack an end")
-    return split_columns(graph.edges()) if options.bipartite else graph.edges()
+    edges, bipartite = graph.edges(), options.bipartite
+    if bipartite is None and is_list and edges.nodes and not options.known:
+        bipartite = are_two_kinds(edges, ["", ""])
+    return split_columns(edges) if bipartite else edges
 
 
 def _from_array(array: np.ndarray, origin: str, options: Options) -> Edges:

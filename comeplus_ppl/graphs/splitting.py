@@ -32,9 +32,11 @@ class Row(NamedTuple):
 def split_table(text: bytes, origin: str, delimiter: str | None = None) -> Table:
     """Split text into columns. A header, if there is one, is the table's first row.
 
-    The delimiter is one character, where a space stands for any run of spaces and tabs. The
-    default is the one that the first lines use.
+    A space as the delimiter stands for any run of spaces and tabs. The default is the delimiter
+    that the first lines use.
     """
+    if delimiter and len(delimiter) > 1 and delimiter != "\\t":  # MovieLens has ::
+        text, delimiter = text.replace(delimiter.encode(), b"\t"), "\t"
     comment = comment_pattern(text)
     delimiter = choose_delimiter(text, comment, delimiter)
     sample = list(islice(split_rows(text, origin, delimiter, comment), _SAMPLE_ROWS))

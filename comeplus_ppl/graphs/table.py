@@ -1,7 +1,7 @@
 """The one kind of table, whether it came from delimited text or from memory."""
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from numbers import Number
@@ -17,7 +17,7 @@ HEAD = 1000
 
 NUMERIC = ("whole", "fraction")
 
-_TIME = re.compile(r"\d{4}-\d\d-\d\d([ T].*)?|\d\d?[/.]\d\d?[/.]\d{4}( .*)?|\d\d?:\d\d:\d\d.*")
+TIME = re.compile(r"\d{4}-\d\d-\d\d([ T].*)?|\d\d?[/.]\d\d?[/.]\d{4}( .*)?|\d\d?:\d\d:\d\d.*")
 _TRUTHS = {"true": 1.0, "false": 0.0}
 _NUMBER = (
     r"[-+]?(?:nan|inf|infinity|(?=[{point}]?[0-9])([0-9]*|[1-9][0-9]?[0-9]?([{groups}][0-9]{{3}})+)"
@@ -137,7 +137,7 @@ class Table:
             ]
             if not cells:
                 return "empty"
-            if all(hasattr(cell, "isoformat") or _TIME.fullmatch(str(cell)) for cell in cells):
+            if all(hasattr(cell, "isoformat") or TIME.fullmatch(str(cell)) for cell in cells):
                 return "time"
             is_numeric = is_number if self.delimiter else lambda cell: isinstance(cell, Number)
             share = np.mean([is_numeric(cell) or str(cell).lower() in _TRUTHS for cell in cells])
@@ -162,7 +162,7 @@ class Table:
             return self.columns[column].astype(np.float64)
         return None
 
-    def numbers(self, column: int, fix: str) -> np.ndarray:
+    def numbers(self, column: int, fix: str, blanks: Set[str] = MISSING) -> np.ndarray:
         """Parse a column as float64, with the one decimal mark that suits all of its cells.
 
         Missing cells are masked. ``fix`` tells the user what to do about one that is no number.
@@ -183,7 +183,7 @@ class Table:
             )
 
         marks = list(_NUMBERS)
-        filled = [text for text in texts if text not in MISSING and text.lower() not in _TRUTHS]
+        filled = [text for text in texts if text not in blanks and text.lower() not in _TRUTHS]
         for text in filled:
             marks = [mark for mark in marks if _NUMBERS[mark].fullmatch(text)]
             if not marks and is_number(text):
@@ -197,7 +197,7 @@ class Table:
         plain = str.maketrans(mark, ".", _GROUP_MARKS[mark])
         parsed = {text: float(text.translate(plain)) for text in filled}
         values = np.array([parsed.get(text, _TRUTHS.get(text.lower(), 0)) for text in texts], float)
-        return np.ma.array(values[codes], mask=np.array([text in MISSING for text in texts])[codes])
+        return np.ma.array(values[codes], mask=np.array([text in blanks for text in texts])[codes])
 
 
 def is_number(text: str) -> bool:

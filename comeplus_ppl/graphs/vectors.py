@@ -151,9 +151,11 @@ def _starts_with_ids(table: Table) -> bool:
     cells = list(map(str, table.cells(0)))
     if not (_is_distinct(table, 0) and all(re.fullmatch(r"-?\d{1,18}", cell) for cell in cells)):
         return False
-    span = np.ptp(np.array(cells, np.int64)) + 1
-    # Measurements would neither fill their range nor avoid every one of ten expected ties.
-    is_numbering = span == len(cells) or len(cells) ** 2 > 20 * span
+    numbers = np.array(cells, np.int64)
+    span = np.ptp(numbers) + 1
+    is_run = span == len(cells) and (numbers.min() <= 1 or (np.diff(numbers) == 1).all())
+    # Measurements would neither fill their range nor avoid a hundred expected ties.
+    is_numbering = is_run or len(cells) ** 2 > 200 * span
     if is_numbering and is_automatic(name) and (table.kind(1) != "whole" or len(cells) > 9):
         return True
     if not is_numbering and table.kind(1) == "whole" and (is_automatic(name) or len(str(name)) < 2):

@@ -107,7 +107,7 @@ class LocalScales(NamedTuple):
     Attributes:
         residuals: (n, D), scaled so that their squares sum to the pooled part.
         floor: (D,) the spherical part, and the rounding.
-        is_flat: (D,) 1 for a column that is constant within most cells though not rounded, and else 0.
+        is_flat: (D,) 1 for a column that is constant within most cells but not rounded, else 0.
         rounding: (D,) the variance of the error of rounding, step² / 12.
     """
 

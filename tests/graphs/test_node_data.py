@@ -168,3 +168,19 @@ def test_npy_is_memory_mapped(tmp_path):
 def test_vector_errors(text, message, write):
     with pytest.raises(ValueError, match=message):
         read_vectors(write(text))
+
+
+@pytest.mark.parametrize(
+    ("name", "is_id"),
+    [("customer_id", True), ("SampleID", True), ("index", True), ("No.", True), ("age", False)],
+)
+def test_a_first_column_goes_by_its_name(name, is_id, write):
+    table = pd.DataFrame({name: [34, 51, 28], "x": [0.5, 1, 2]})
+    ids, matrix = read_vectors(write(table.to_csv(index=False)))
+    assert list(ids) == ([34, 51, 28] if is_id else [0, 1, 2])
+    assert_array_equal(matrix, table.to_numpy()[:, int(is_id) :])
+
+
+def test_vectors_from_parquet_keep_their_index(write):
+    ids, matrix = read_vectors(write(pd.DataFrame(MATRIX, [*"abc"], [*"xy"]).to_parquet()))
+    assert (ids, matrix.tolist()) == ([*"abc"], MATRIX)
