@@ -1,5 +1,7 @@
 """Check that every graph file in a folder gives the counts in the folder's expected.csv.
 
+Where the column may_refuse says yes, a question that names an option counts too.
+
 Usage: python analysis/read_files.py FOLDER
 """
 
@@ -24,7 +26,10 @@ def main() -> int:
         try:
             graph = cp.read_graph(folder / expected["file"])
         except ValueError as error:
-            is_right, summary = False, str(error)
+            is_right, summary = (
+                expected.get("may_refuse") == "yes" and "=" in str(error),
+                str(error),
+            )
         else:
             counts = int(expected["nodes"]), int(expected["edges"])
             is_right, summary = (graph.n_nodes, graph.n_edges) == counts, graph.summary()

@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Hashable, Mapping, Sequence
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -36,9 +37,8 @@ class Declarations:
         self.directed = False
         self.names: dict[Hashable, Any] = {}
         self.sides: dict[Hashable, Any] = {}
-        self._ends: list[Hashable] = []
-        self._values: dict[str, list[Any]] = {name: [] for name in self.weight_names}
-        self._attributes: dict[str, Any] = {}
+        self.ends: list[Hashable] = []
+        self.values: list[Mapping] = []
         self._lines = array("q")
 
     def place(self, line: int) -> str:
@@ -63,26 +63,25 @@ class Declarations:
     def add_edge(self, line: int, source: Hashable, target: Hashable, values: Mapping) -> None:
         if source is None or target is None:
             raise self.error(line, "an edge needs a source and a target; add the missing one")
-        self._ends += source, target
+        self.ends += source, target
         self._lines.append(line)
-        self._attributes.update(values)
-        for name, column in self._values.items():
-            column.append(values.get(name))
+        self.values.append(values)
 
     def edges(self) -> Edges:
         """The nodes go by their names if each has its own, and otherwise by their keys."""
         index: dict[Any, int] = {key: position for position, key in enumerate(self.names)}
-        ends = np.array([index.get(key, -1) for key in self._ends], np.int32)
+        ends = np.fromiter(map(index.get, self.ends, repeat(-1)), np.int32)
         if (ends < 0).any():
             end = int(np.argmin(ends))
             raise self.error(
-                self._lines[end // 2], f"the node {self._ends[end]!r} is not declared; declare it"
+                self._lines[end // 2], f"the node {self.ends[end]!r} is not declared; declare it"
             )
         names = [name for name in self.names.values() if name not in (None, "")]
         spellings = [as_ids(names), names, as_ids(list(index))] if self.is_text else [names]
         nodes = next(ids for ids in [*spellings, list(index)] if len(set(ids)) == len(index))
-        used = next((name for name in self.weight_names if name in self._attributes), None)
-        unused = [name for name in self._attributes if name != used and name not in _BOOKKEEPING]
+        attributes = dict.fromkeys(chain.from_iterable(self.values))
+        used = next((name for name in self.weight_names if name in attributes), None)
+        unused = [name for name in attributes if name != used and name not in _BOOKKEEPING]
         notes = unused_note("edge attributes", unused)
         if names and len(set(names)) < len(index):
             notes.append("names repeat or are missing, so nodes go by their ids")
@@ -91,20 +90,21 @@ class Declarations:
         weights = self._weights(used) if used and self.options.weight is not False else None
         edges = Edges(
             *(self.origin, list(nodes), ends[0::2], ends[1::2], weights, self.directed, notes),
-            place_of=lambda edge: self.place(self._lines[edge]),
+            place_of=lambda edge: self.place(self._lines[edge] if self._lines else 0),
         )
         return with_sides(edges, list(map(self.sides.get, index)), self.options.bipartite)
 
     def _weights(self, name: str) -> np.ndarray | None:
-        weights, missing = np.ones(len(self._lines)), np.zeros(len(self._lines), bool)
-        for edge, weight in enumerate(self._values[name]):
+        given: list[Any] = [values.get(name) for values in self.values]
+        missing = np.array([weight is None or weight == "" for weight in given])
+        weights = np.ones(len(given))
+        for edge in np.flatnonzero(~missing).tolist():
             try:
-                if weight is None or weight == "":
-                    missing[edge] = True
-                else:
-                    weights[edge] = float(weight)
+                weights[edge] = float(given[edge])
             except (TypeError, ValueError, OverflowError):
-                pair = tuple(self._ends[2 * edge : 2 * edge + 2])
-                problem = f"the edge {pair} has weight {weight!r:.50}; give it a numeric weight"
-                raise self.error(self._lines[edge], problem) from None
+                pair = tuple(self.ends[2 * edge : 2 * edge + 2])
+                raise self.error(
+                    self._lines[edge] if self._lines else 0,
+                    f"the edge {pair} has weight {given[edge]!r:.50}; give it a numeric weight",
+                ) from None
         return None if missing.all() else np.ma.array(weights, mask=missing)

@@ -48,6 +48,8 @@ def from_table(table: Table, options: Options) -> Edges:
         table.check_even(UNEVEN_FIX)
     ends = choose_ends(table, options)
     edges = Edges(table.origin, *table.ends(*ends), place_of=table.place)
+    if len(names) > 3 and not (options.columns or named_ends(names)):
+        _check_not_entries(table, edges, ends)
     column, weights = choose_weights(table, ends, options) or (None, None)
     _check_nodes(table, edges)
     if table.delimiter and options.header is None:
@@ -71,6 +73,16 @@ def from_table(table: Table, options: Options) -> Edges:
     if bipartite is None and not options.known:
         bipartite = are_two_kinds(edges, [names[at] for at in ends])
     return split_columns(edges) if bipartite else edges
+
+
+def _check_not_entries(table: Table, edges: Edges, ends: tuple[int, int]) -> None:
+    """Refuse guessed ends that only join two nodes, or mostly join a node to itself."""
+    if len(table) > 4 and (len(edges.nodes) < 3 or np.mean(edges.sources == edges.targets) > 0.25):
+        raise ValueError(
+            f"{table.origin}: columns {ends[0] + 1} and {ends[1] + 1} look like entries of a "
+            "matrix; keep text only in its first row and column, or for a list of edges name the "
+            "two ends with columns= (--columns)"
+        )
 
 
 def _check_nodes(table: Table, edges: Edges) -> None:

@@ -28,7 +28,7 @@ _WEIGHT_FIX = (
     "correct the weight, put quotes around names with spaces, or ignore weights with "
     "weight=False (--unweighted)"
 )
-_SAMPLE = 20_000
+_SAMPLE = 10_000
 _MOST_CANDIDATES = 8
 
 

@@ -141,7 +141,11 @@ def _commented(table: Table, options: Options) -> list[str] | None:
     for comment in reversed(table.comments[-_COLUMNS:]):
         text = re.sub(r"^\s*[#%]+ *", "", comment)
         is_delimited = table.delimiter != WHITESPACE and table.delimiter in text
-        cells = text.split(table.delimiter) if is_delimited else re.findall(r"[^\s,;]+", text)
+        cells = (
+            text.rstrip(table.delimiter).split(table.delimiter)
+            if is_delimited
+            else re.findall(r"[^\s,;]+", text)
+        )
         names = [cell.strip(' "') for cell in cells]
         if len(names) != len(table.columns) or any(":" in name for name in names):
             continue

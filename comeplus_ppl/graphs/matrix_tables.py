@@ -49,7 +49,10 @@ def looks_like_adjacency(values: np.ndarray) -> bool:
 def as_matrix(table: Table, options: Options) -> Edges | None:
     """Read a table as a matrix, give None if it is a list, and ask if it could be either."""
     table, is_forced = table.with_index(), options.format == "matrix"
-    width = len(table.columns)
+    width, names = len(table.columns), table.names
+    if width > 5 and is_row_name(names[-1]) and not any(map(is_row_name, names[:-1])):
+        columns = [table.columns[-1], *table.columns[:-1]]  # the rows' names come last
+        table = replace(table, columns=columns, header=[names[-1], *names[:-1]])
     numeric = (*NUMERIC, "empty", *["mixed"] * (width > 5))
     if not is_forced and (
         options.columns is not None
@@ -78,8 +81,13 @@ def _cut(table: Table, top: bool, left: bool) -> Matrix:
     names, body = (table.first_row(), table.rows(1)) if top else (table.header, table)
     columns = range(left, len(table.columns))
     values = np.zeros((len(body), len(columns)), order="F")
+    blanks = np.zeros(len(body), int)
     for at, column in enumerate(columns):
-        values[:, at] = np.ma.filled(body.numbers(column, "correct the matrix", _BLANKS), 0)
+        numbers = body.numbers(column, "correct the matrix", _BLANKS)
+        values[:, at] = np.ma.filled(numbers, 0)
+        blanks += np.ma.getmaskarray(numbers)
+    if blanks.max() == len(columns) > 2 and np.median(blanks) == 0:
+        raise body.error(int(blanks.argmax()), "has no entries, unlike the other rows; remove it")
     if table.header and not table.delimiter:  # a pivot table has NaN for no entry
         values[np.isnan(values)] = 0
     return Matrix(

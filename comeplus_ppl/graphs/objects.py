@@ -88,26 +88,26 @@ def _neighbour_rows(source: Mapping, origin: str) -> Iterable[tuple]:
 
 def _from_rows(source: Iterable, origin: str, options: Options) -> Edges:
     """Read a dict of neighbours, or rows of two ids and perhaps a weight or dict of attributes."""
-    graph, name = (
-        Declarations(origin, replace(options, bipartite=None)),
-        options.weight_name or "weight",
-    )
-    is_list = not isinstance(source, Mapping)
-    if isinstance(source, Mapping):
-        graph.names, source = dict.fromkeys(source), _neighbour_rows(source, origin)
-    for row in source:
-        try:
+    graph = Declarations(origin, replace(options, bipartite=None))
+    name, is_list = options.weight_name or "weight", not isinstance(source, Mapping)
+    keys, nothing = list(() if is_list else source), dict[str, Any]()
+    row = None
+    try:
+        for row in _neighbour_rows(source, origin) if isinstance(source, Mapping) else source:
             first, second, *rest = [row] if isinstance(row, str) else row
-            (values,) = rest if rest and options.weight is not False else [{}]
-            graph.names[first] = graph.names[second] = None
-        except (TypeError, ValueError):
-            raise ValueError(
-                f"{origin}: the edge {row!r:.200} must be two hashable ids and, at most, a "
-                "numeric weight"
-            ) from None
-        graph.add_edge(0, first, second, values if isinstance(values, Mapping) else {name: values})
-    if any(isinstance(node, float) and np.isnan(node) for node in graph.names):
-        raise ValueError(f"{origin}: a node is NaN; drop the edges that lack an end")
+            (values,) = rest if rest and options.weight is not False else [nothing]
+            graph.ends += first, second
+            graph.values.append(values if isinstance(values, (dict, Mapping)) else {name: values})
+        graph.names = dict.fromkeys(keys + graph.ends)
+    except (TypeError, ValueError) as error:
+        if str(error).startswith(origin):
+            raise
+        raise ValueError(
+            f"{origin}: each edge must be two hashable ids and, at most, a numeric weight; "
+            f"reading stopped at {row!r:.200}"
+        ) from None
+    if any(node is None or node != node for node in graph.names):
+        raise ValueError(f"{origin}: a node is None or NaN; drop the edges that lack an end")
     edges, bipartite = graph.edges(), options.bipartite
     if bipartite is None and is_list and edges.nodes and not options.known:
         bipartite = are_two_kinds(edges, ["", ""])
@@ -130,7 +130,9 @@ def _from_array(array: np.ndarray, origin: str, options: Options) -> Edges:
         )
     if options.format == "edge_index" or (is_open and len(array) == 2 and array.shape[1] > 3):
         return _from_edge_index(array, origin, options)
-    return _in_order(from_table(Table(origin, list(array.T), range(len(array))), options))
+    return _in_order(
+        from_table(Table(origin, list(np.ascontiguousarray(array.T)), range(len(array))), options)
+    )
 
 
 def _from_edge_index(

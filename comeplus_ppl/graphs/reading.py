@@ -62,7 +62,7 @@ def read_graph(
         weight: The column, edge attribute, MATLAB variable or key of ``obsp`` with the weights, or
             False to give every edge weight 1.
         header: Whether the first row names the columns.
-        delimiter: The character between cells. A space stands for any whitespace.
+        delimiter: The text between cells. A space stands for any whitespace.
         bipartite: Whether the two ends, or a matrix's rows and columns, are two kinds of node.
         missing_weight: The weight of an edge that lacks one beside others that have one.
 

@@ -53,7 +53,7 @@ def split_columns(edges: Edges) -> Edges:
 def reordered(edges: Edges, order: np.ndarray) -> Edges:
     """The same edges, with the nodes at these positions first to last."""
     position = np.argsort(order).astype(np.int32)
-    nodes = [edges.nodes[at] for at in order.tolist()]
+    nodes = np.fromiter(edges.nodes, object, len(order))[order].tolist()
     return replace(
         edges, nodes=nodes, sources=position[edges.sources], targets=position[edges.targets]
     )
@@ -97,14 +97,20 @@ def are_two_kinds(edges: Edges, names: Sequence[object]) -> bool:
     The doubt is about numbers: user 7 and film 7 would become one node.
     """
     kinds, size = kinds_of_node(*names), len(edges.nodes)
-    if kinds == 2 or not all(isinstance(node, int) for node in edges.nodes):
+    if kinds == 2 or set(map(type, edges.nodes)) != {int}:
         return kinds == 2
+    ids = np.array(edges.nodes, float)
+    start_alike, end_alike = (
+        (edges.sources == at).any() and (edges.targets == at).any()
+        for at in (int(ids.argmin()), int(ids.argmax()))
+    )
+    if kinds == 1 and (end_alike or not start_alike):
+        return False
     loops = np.count_nonzero(edges.sources == edges.targets)
     out, into = (np.bincount(ends, minlength=size) for ends in (edges.sources, edges.targets))
     by_chance = out @ into / len(edges.sources)  # the pairs (7, 7) that two numberings would give
     if not by_chance or (by_chance > 5 and not loops):
         return False
-    ids = np.array(edges.nodes, float)
     left, right = ids[out > 0], ids[into > 0]
     low, high = sorted(side.max() - ids.min() + 1 for side in (left, right))
     differ = low < 0.8 * high
@@ -115,9 +121,7 @@ def are_two_kinds(edges: Edges, names: Sequence[object]) -> bool:
         are_counted = all(
             side.min() <= 1 and len(side) > 0.9 * np.ptp(side) for side in (left, right)
         )
-        is_doubtful = (
-            are_counted and left.min() == right.min() and len(edges.sources) >= 10 and low > 2
-        )
+        is_doubtful = are_counted and len(edges.sources) >= 10 and low > 2
         is_doubtful &= differ or (loops > 0 and low < high and len(left) + len(right) == low + high)
     if is_doubtful:
         columns = "the columns {!r} and {!r}".format(*names) if all(names) else "the two columns"

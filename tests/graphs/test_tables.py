@@ -75,6 +75,7 @@ def test_a_square_matrix_with_names(source, read, weights_of):
     [
         NUMBERED.to_csv(index=False),
         NUMBERED.add_prefix("X").to_csv(),
+        NUMBERED.add_prefix("X").assign(**{"": range(34)}).to_csv(index=False),
         NUMBERED.rename_axis("0").to_csv(),
         pd.read_csv(io.StringIO(NUMBERED.to_csv()), index_col=0),
         pd.read_csv(io.StringIO(NUMBERED.to_csv())),
@@ -129,6 +130,16 @@ def test_a_rectangular_matrix_keeps_its_order(source, read):
     graph = read(source)
     assert graph.reading.sides == [18, 14]
     np.testing.assert_array_equal(graph.adjacency[:18, 18:].toarray(), CROSSTAB)
+
+
+def test_a_matrix_with_a_column_of_notes_is_not_taken_for_a_list(read):
+    with pytest.raises(ValueError, match="columns="):
+        read(NAMED.assign(note="x").rename_axis("name").to_csv())
+
+
+def test_a_stray_row_does_not_make_a_matrix_bipartite(read):
+    with pytest.raises(ValueError, match="line 36: has no entries"):
+        read(NUMBERED.to_csv() + "Source: a survey\n")
 
 
 def test_sides_can_be_asked_for():
