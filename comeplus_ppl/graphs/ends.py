@@ -114,7 +114,9 @@ def _sharing(table: Table, sample: Table, pair: tuple[int, int]) -> float:
 
 
 def _stand_out(table: Table, ends: tuple[int, int], candidates: list[int]) -> bool:
-    """Whether columns that share no values are still the only ones that can be the ends."""
+    """Whether columns that share few values or none are the only ones that can be the ends."""
+    if not table.header and np.isin(*table.ends(*ends)[1:]).any():  # many nodes around a few hubs
+        return True
     others = [at for at in candidates[:_MOST_CANDIDATES] if at not in ends]
     texts = [at for at in (*ends, *others) if table.kind(at) == "text"]
     if any(_counts_rows(table, at) or _are_times(_head(table, at)) for at in ends):

@@ -142,6 +142,15 @@ def test_a_stray_row_does_not_make_a_matrix_bipartite(read):
         read(NUMBERED.to_csv() + "Source: a survey\n")
 
 
+def test_a_few_hubs_are_still_an_end(read, weights_of):
+    rows = [(node, node % 2, 1 + node % 5) for node in range(1, 40) if node != node % 2] + [
+        (1, 0, 2)
+    ]
+    graph = nx.Graph()
+    graph.add_weighted_edges_from(rows)
+    assert weights_of(read(bare(pd.DataFrame(rows)))) == truth(graph)
+
+
 def test_sides_can_be_asked_for():
     square = sparse.csr_array(np.triu(np.ones((3, 3))))
     assert (read_graph(square).n_edges, read_graph(square, bipartite=True).n_edges) == (3, 6)
