@@ -25,6 +25,7 @@ from .inference.propagation import BeliefPropagation
 from .inference.replicates import likelihoods_and_ratios
 from .inference.svi import SVI
 from .model.program import as_model, without_edges
+from .node_data import points_of
 from .reporting.arviz_versions import loo, pareto_k
 from .reporting.export import POINTWISE, pointwise_rows
 from .reporting.graph_export import pair_log_likelihoods, pairs_of
@@ -203,10 +204,10 @@ def _on_vectors(
     nodes, truncation = None, TRUNCATION if truncation is None else truncation
     if isinstance(X, Posterior):
         X, nodes, model = X.vectors, X.ids, X.model if model is None else model
-    vectors, model = as_vectors(X), without_edges(as_model(model))
+    vectors, model = as_vectors(points_of(X)[0]), without_edges(as_model(model))
     if method is not None:
         require_suitable(method, model, vectors, vectors.shape, truncation)
-    return partial(fit_mixture, vectors, method, model, truncation, seed, init, nodes, progress)
+    return partial(fit_mixture, X, method, model, truncation, seed, init, nodes, progress)
 
 
 def _on_graph(

@@ -30,6 +30,12 @@ class Outputs:
 
         return to_arviz(self, var_names, draws, seed)
 
+    def annotate(self: Any, target: Any, key: str | None = None) -> None:
+        """Write communities and confidence to a networkx or igraph graph, or to an AnnData."""
+        from .reporting.objects import annotate
+
+        annotate(self, target, key)
+
     def save(self: Any, path: str | os.PathLike) -> None:
         """Write one file that `load` reads back."""
         from .reporting.saving import save

@@ -88,7 +88,7 @@ class _Placing(NamedTuple):
     """The fitted model, as it bears on some free nodes.
 
     Attributes:
-        gains: (classes, communities) the odds that an edge gives a community of its far end, less 1.
+        gains: (classes, communities) the odds that an edge gives its far end's community, less 1.
         kinds: (entries,) the class of each of the free nodes' edges.
         log_weights, costs: (communities,) what a node gains, and pays for each unit of propensity.
         propensities: (free nodes,).

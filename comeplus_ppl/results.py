@@ -182,6 +182,12 @@ class Fit(Assignment, Outputs):
         fitted = self.graph, self.embeddings, self.sparse_memberships, self.posterior
         return predict(*fitted, edges, **options)
 
+    def embedding_frame(self) -> Any:
+        """The embeddings as a DataFrame, indexed by node."""
+        from .reporting.objects import embedding_frame
+
+        return embedding_frame(self)
+
     def __repr__(self) -> str:
         from .reporting.summary import as_text
 

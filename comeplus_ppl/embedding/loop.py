@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-import psutil
 from scipy.sparse import csr_array
 from tqdm import tqdm
 
 from ..graphs.walks import capacity
+from ..memory import memory_limit
 from .checkpoint import Checkpoint
 from .detection import Detection, Detector
 from .pull import community_pull
@@ -82,7 +82,7 @@ def _check_memory(adjacency: csr_array, settings: Settings) -> None:
     """Refuse a fit whose vectors and messages could not fit in this machine's memory."""
     n_nodes = adjacency.shape[0]
     needed = 8 * settings.dimensions * (capacity(n_nodes) + n_nodes) + 100 * adjacency.nnz
-    available = psutil.virtual_memory().total
+    available = memory_limit()
     if needed > available:
         raise ValueError(
             f"this fit needs about {needed / 2**30:,.0f} GiB and the machine has "

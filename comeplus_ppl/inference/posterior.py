@@ -19,6 +19,7 @@ from ..outputs import Outputs
 from ..sparse_rows import row_argmax
 from . import questions
 from .data import Data, as_vectors, spans
+from .frames import in_fitted_order
 from .gradients import drawn_gradients, expected_gradients
 from .limits import tails
 from .method import Draws, Inference, flatten, follow
@@ -48,6 +49,8 @@ class Posterior(Outputs):
     method: str
     inference: Inference
     ids: Sequence[Any] | None = None
+    columns: Sequence[str] | None = None
+    """The names of the vectors' columns, if they came in a table."""
     adjacency: sparse.csr_array | None = None
     """The edges among the points, if the model observes them."""
 
@@ -207,7 +210,7 @@ class Posterior(Outputs):
     @in_float64
     def _log_joint(self, X: Any, expected: bool) -> np.ndarray:
         """E_q log p(x, z), or else log E p(x, z), of shape (n, K)."""
-        data = Data((as_vectors(X),)).use_float64()
+        data = Data((as_vectors(in_fitted_order(X, self.columns)),)).use_float64()
         if data.rows[0].shape[1] != self.vectors.shape[1]:
             raise ValueError(
                 f"X has {data.rows[0].shape[1]} columns; the fit has {self.vectors.shape[1]}"

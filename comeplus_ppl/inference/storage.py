@@ -55,6 +55,7 @@ def to_arrays(posterior: Posterior) -> tuple[dict[str, Any], Arrays]:
         "truncation": int(posterior.truncation),
         "log_evidence": None if np.isnan(found.log_evidence) else float(found.log_evidence),
         "blocks": blocks,
+        "columns": posterior.columns,
     }
     for name, key in FACTORS.items():
         description[key] = {site: type(f).__name__ for site, f in getattr(found, name).items()}
@@ -99,7 +100,9 @@ def from_arrays(
         *map(arrays.get, LABELS),
     )
     _check_lengths(model, vectors, inference, nodes)
-    return Posterior(model, vectors, description["method"], inference, nodes)
+    return Posterior(
+        model, vectors, description["method"], inference, nodes, description["columns"]
+    )
 
 
 def _assembled(blocks: list[Any]) -> Model:

@@ -181,7 +181,7 @@ class RandomGraph(dist.Distribution):
 
     def log_prob(self, value: Any) -> Array:  # type: ignore[override]
         """Every pair as if it had no edge, and then what each edge adds."""
-        pairs = self.pairs._replace(ends=value)
+        pairs = jax.tree.map(jnp.asarray, self.pairs._replace(ends=value))
         together, inside = sharing(pairs, self.assignments)
         shares = together, 1 - together.sum(1, keepdims=True)
         exposures, total = (inside, pairs.total_exposure - inside.sum()), jnp.zeros(())

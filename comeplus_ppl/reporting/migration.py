@@ -18,7 +18,7 @@ def from_version_1(description: dict[str, Any], arrays: Arrays) -> None:
     Version 1 stored the memberships twice. Its posterior covers the first communities, so its rows
     are the nodes with the lowest labels.
     """
-    description["posterior"] |= {"edge_factors": {}, "log_evidence": None}
+    description["posterior"] |= {"edge_factors": {}, "log_evidence": None, "columns": None}
     if saved := description.get("fit"):
         shape = len(arrays["embeddings"]), saved["n_communities"]
         small = row_argmax(matrix("memberships", arrays, shape))

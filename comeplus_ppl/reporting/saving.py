@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import psutil
 
 from ..embedding.settings import Settings
 from ..files import replacing
@@ -27,6 +26,7 @@ from ..inference.storage import (
     to_arrays,
     under,
 )
+from ..memory import memory_limit
 from ..results import Fit
 from ..sparse_rows import among
 from . import migration
@@ -182,7 +182,7 @@ def _read(path: Path) -> tuple[dict[str, Any], list[Hashable] | None, Arrays]:
 
 
 def _check_size(path: Path, size: int) -> None:
-    memory = psutil.virtual_memory().total
+    memory = memory_limit()
     if size > memory:
         raise ValueError(
             f"{path}: holds {size / 2**30:,.0f} GiB and the machine has {memory / 2**30:,.0f}; "

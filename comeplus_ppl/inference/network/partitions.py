@@ -97,7 +97,7 @@ def completed(named: sparse.csr_array, between: sparse.csr_array) -> sparse.csr_
     best = with_data(indicator(row_argmax(named)), 1 - row_sums(named))
     best.resize(named.shape)
     total = (named + thinned(best, NEGLIGIBLE) @ others).sorted_indices()
-    # What was unnamed must not outweigh the best, and no ties means that renumbering moves no label.
+    # Nothing may outweigh or tie with the best, so that renumbering moves no label.
     tops, is_best = (
         each_entry(row_max(named), total),
         total.indices == each_entry(best.indices, total),
