@@ -147,7 +147,7 @@ def compare(
     if isinstance(X, Fit) and X.posterior.adjacency is None:  # the mixture decided alone
         X = X.posterior
     on_graph = isinstance(X, Fit)
-    usual = (
+    usual: list[Method] = (
         [BeliefPropagation(), CAVI(), SVI(), Gibbs()]
         if on_graph
         else [CAVI(), SVI(), Gibbs(), NUTS()]

@@ -103,13 +103,13 @@ def _with_data(model: Any, X: Any, rng: np.random.Generator) -> tuple[Any, np.nd
         count, adjacency = graph.n_nodes, graph.adjacency
         model = encoded(in_order(model, graph.nodes, True), count)
     groups = rng.integers(2, size=(count, 2))
-    if X is None and getattr(model, "edge_blocks", ()):
+    if X is None and model.edge_blocks:
         ends = np.sort(np.c_[np.arange(count).repeat(4), rng.integers(count, size=4 * count)])
         ends = ends[ends[:, 0] < ends[:, 1]]
         weights = rng.lognormal(size=len(ends)) if model.edge_weights else np.ones(len(ends))
         upper = sparse.csr_array((weights, ends.T), (count, count))
         adjacency = upper + upper.T if model.edge_weights else (upper + upper.T).sign()
-    size = np.size(getattr(getattr(model, "components", None), "centre", None))
+    size = np.size(getattr(getattr(model, "components", None), "centre", 0))
     vectors = (
         rng.normal(size=(count, max(size, 2))) + np.resize(groups.T, (max(size, 2), count)).T * 1.5
     )

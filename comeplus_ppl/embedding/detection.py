@@ -128,7 +128,7 @@ class Detector:
         method, n_nodes, _ = self.chosen, int(self.components.modelled.sum()), self.wanted
         require_method(method)
         name, sample = type(method).__name__, np.random.default_rng(0).random((100, self.n_axes))
-        if self.settings.truncation and getattr(self.model, "edge_blocks", ()) and not self.count:
+        if self.settings.truncation and self.model.edge_blocks and not self.count:
             raise ValueError(
                 "with a truncation the mixture decides alone; leave out the edge block"
             )
@@ -255,7 +255,7 @@ class Detector:
             elbo=trace.elbo,
             times=trace.times,
             sample_stats=trace.sample_stats,
-            edge_factors=gathered(found.edge_factors, source, getattr(self._model, "shared", ())),
+            edge_factors=gathered(found.edge_factors, source, self._model.shared),
             log_evidence=found.log_evidence,
             partitions=carried(found.partitions),
             modes=carried(found.modes),

@@ -1,6 +1,6 @@
 """The parts of a graph that nothing ties together, and the numbering of their communities."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -12,7 +12,8 @@ SMALLEST = 6
 """A connected component with fewer nodes is one community: it cannot hold two triangles."""
 
 
-class Components(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Components:
     """A graph's connected components. Those that hold observations count as one.
 
     Attributes:

@@ -142,9 +142,9 @@ class Components(Block):
         """Σ_i ξ_ik features(x)[i], of shape (K, F)."""
         return jnp.matmul(self.known_features(rows).T, responsibilities, precision="highest").T
 
-    def log_predictive(self, q: Factors, rows: Array) -> Array | None:
-        """log E_q[p(x_i | z_i = k)], of shape (n, K). None averages over draws instead."""
-        return None
+    def log_predictive(self, q: Factors, rows: Array) -> Array:
+        """log E_q[p(x_i | z_i = k)], of shape (n, K). Without it, draws are averaged."""
+        raise NotImplementedError
 
     def describe(self, q: Factors) -> dict[str, Array]:
         """Summaries to report: ``means`` (K, D) and ``covariances`` (K, D, D), where they exist."""

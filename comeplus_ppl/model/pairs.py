@@ -45,8 +45,8 @@ class Counts(NamedTuple):
         exposure: Σ θ_i θ_j over the pairs, with and without an edge.
     """
 
-    kinds: Array
-    exposure: Array
+    kinds: Any
+    exposure: Any
 
     @property
     def edges(self) -> Array:

@@ -26,6 +26,8 @@ class Program:
 
     size: ClassVar[None] = None
     observations: ClassVar[tuple] = ()
+    edge_blocks: ClassVar[tuple] = ()
+    shared: ClassVar[tuple] = ()
 
     def marginal(self, rows: Rows, truncation: int) -> None:
         """The NumPyro model, with the assignments summed out."""

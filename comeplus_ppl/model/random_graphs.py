@@ -1,5 +1,7 @@
 """Graphs drawn from an edge block, at a cost that follows their edges."""
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -8,7 +10,7 @@ from jax import Array
 from .model import Model
 
 
-def declared_odds(model: Model, values: dict[str, Array], truncation: int) -> tuple[Array, ...]:
+def declared_odds(model: Model, values: dict[str, Any], truncation: int) -> tuple[Array, ...]:
     """What the edge blocks declare for a pair of unit exposure, at the given values of their sites.
 
     Returns:

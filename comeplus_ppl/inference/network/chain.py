@@ -67,14 +67,14 @@ def transitions(
     while True:
         given = points, table, moves, evidence.reserved, rng.integers(2**31)
         points, *rest = in_float64(draw_sites)(evidence.blocks, *given)
-        accepted, order, terms, between, log_likelihood = map(np.asarray, rest)
+        accepted, order, packed, between, log_likelihood = map(np.asarray, rest)
         if accepted.any():
             targets = np.where(moves.is_split[:, None], moves.slots, moves.slots[:, :1]).ravel()
             moved = np.flatnonzero(np.r_[accepted.repeat(2), False][sides])
             labels[moved] = targets[sides[moved]]
         labels = np.argsort(order).astype(np.int32)[labels]
         yield labels.copy(), float(log_likelihood) + evidence.constant
-        terms = Terms.unpack(terms[:, : size if free else used], evidence.classes)
+        terms = Terms.unpack(packed[:, : size if free else used], evidence.classes)
         sweep_labels(links, terms, labels, sweeps, free, rng)
         table, moves = evidence.table(labels, size), Moves.none(offered, table.shape[1])
         if offered:

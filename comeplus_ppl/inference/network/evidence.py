@@ -4,7 +4,7 @@ import copy
 from collections.abc import Callable
 from functools import cached_property, partial
 from math import ceil, log
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import jax
 import numpy as np
@@ -206,10 +206,10 @@ def _padded(table: np.ndarray, size: int) -> np.ndarray:
     return np.concatenate([table, np.zeros((size - len(table), table.shape[1]))])
 
 
-def _observed(model: Model, vectors: np.ndarray) -> list[tuple[Components, np.ndarray, float]]:
+def _observed(model: Model, vectors: np.ndarray) -> list[tuple[Components, Any, float]]:
     """The blocks with exact updates that have a say, each with its rows and its weight."""
     assert model.edges is not None
-    found: list[tuple[Components, np.ndarray, float]] = []
+    found: list[tuple[Components, Any, float]] = []
     if model.edges.embedding_weight:
         found.append((model.components, vectors.astype(float), model.edges.embedding_weight))
     found += [(b, b.values, 1.0) for b in model.observations if not isinstance(b, KnownLabels)]

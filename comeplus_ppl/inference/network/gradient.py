@@ -86,7 +86,9 @@ def _start(evidence: Evidence, labels: np.ndarray, size: int, rows: Rows, pairs:
     movable = {site: exact[site] for site in sorted(sites) if can_shift(exact[site])}
     declared = gathered(movable, places, model.shared)
     medians = _medians(model, rows, pairs, size, (*declared, "assignments"))
-    return Guide(declared, {site: Normal(m, np.full(m.shape, 0.01)) for site, m in medians.items()})
+    return Guide(
+        declared, {site: Normal(m, jnp.full(m.shape, 0.01)) for site, m in medians.items()}
+    )
 
 
 @partial(jax.jit, static_argnums=(3, 4))

@@ -42,7 +42,8 @@ def matching(labels: np.ndarray, pivot: np.ndarray) -> np.ndarray:
     own, other = np.divmod(keys[np.argsort(-overlaps, kind="stable")], width)
     numbers, is_taken = np.full(count, -1), np.zeros(width, bool)
     while len(own):
-        firsts = np.intersect1d(*(np.unique(each, return_index=True)[1] for each in (own, other)))
+        rows, columns = (np.unique(each, return_index=True)[1] for each in (own, other))
+        firsts = np.intersect1d(rows, columns)
         numbers[own[firsts]], is_taken[other[firsts]] = other[firsts], True
         left = (numbers[own] < 0) & ~is_taken[other]
         own, other = own[left], other[left]
