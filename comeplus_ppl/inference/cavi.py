@@ -54,9 +54,9 @@ class CAVI:
         from .network.mean_field import ascend
         from .network.problem import until_settled
 
-        def settle(evidence: "Evidence", labels: np.ndarray) -> "Mode":
-            margin = self.tol * len(labels)
-            return until_settled(ascend(evidence, labels), lambda _: margin, self.max_iter, "CAVI")
+        def settle(evidence: "Evidence", labels: np.ndarray, most: int | None) -> "Mode":
+            margin, most = self.tol * len(labels), min(self.max_iter, most or self.max_iter)
+            return until_settled(ascend(evidence, labels), lambda _: margin, most, "CAVI")
 
         return problem.inference(problem.search(settle, self.moves))
 

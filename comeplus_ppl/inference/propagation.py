@@ -44,7 +44,7 @@ class BeliefPropagation:
     def run_on_graph(self, problem: "GraphProblem") -> Inference:
         return problem.inference(problem.search(self.settle, self.moves))
 
-    def settle(self, evidence: "Evidence", labels: np.ndarray) -> "Mode":
+    def settle(self, evidence: "Evidence", labels: np.ndarray, most: int | None = None) -> "Mode":
         """One run from hard labels."""
         from .network.messages import propagate
         from .network.problem import until_settled
@@ -53,6 +53,5 @@ class BeliefPropagation:
             gain = state.bound + state.update.log_orders - evidence.undivided
             return self.tol * (abs(gain) + evidence.n_nodes**0.5)
 
-        return until_settled(
-            propagate(evidence, labels), margin, self.max_iter, type(self).__name__
-        )
+        most = min(self.max_iter, most or self.max_iter)
+        return until_settled(propagate(evidence, labels), margin, most, "BeliefPropagation")

@@ -93,9 +93,10 @@ class SVI:
         from .network import gradient
         from .network.search import Mode
 
-        def settle(evidence: "Evidence", labels: np.ndarray) -> Mode:
+        def settle(evidence: "Evidence", labels: np.ndarray, most: int | None) -> Mode:
             steps = gradient.ascend(evidence, labels, self.step_size, self.batch_size, problem.seed)
-            return Mode(*follow(steps, -(-self.max_steps // ROUND), "SVI", progress=False))
+            rounds = 1 if most else -(-self.max_steps // ROUND)
+            return Mode(*follow(steps, rounds, "SVI", progress=False))
 
         return problem.inference(problem.search(settle, largest=LARGEST))
 

@@ -21,7 +21,7 @@ class Beliefs(NamedTuple):
     shares: np.ndarray
 
     @classmethod
-    def of(cls, labels: np.ndarray, most: int, share: float) -> "Beliefs":
+    def of(cls, labels: np.ndarray, most: int, share: np.ndarray | float) -> "Beliefs":
         """Each node names its label alone."""
         names, shares = np.zeros((len(labels), most), np.int32), np.zeros((len(labels), most))
         names[:, 0], shares[:, 0] = labels, share

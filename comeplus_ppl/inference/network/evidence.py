@@ -183,10 +183,15 @@ class Evidence:
     def terms(self, update: Update) -> Terms:
         return Terms.unpack(update.terms, self.classes)
 
+    def log_joint(self, labels: np.ndarray) -> float:
+        """log p(data, the partition), hints aside, with the sites integrated out."""
+        update = self.update(self.table(labels))
+        return update.bound + update.log_orders + self._constant
+
     @cached_property
     def undivided(self) -> float:
-        """The log evidence, hints aside, if all nodes form one community."""
-        return self.update(self.table(np.zeros(self.n_nodes, int))).bound + self._constant
+        """`log_joint` if each of the `regions` is one community."""
+        return self.log_joint(self.arranged(np.zeros(self.n_nodes, int)))
 
     @cached_property
     def is_coupled(self) -> bool:

@@ -1,12 +1,14 @@
 """Belief propagation (Decelle, Krzakala, Moore and Zdeborová, Phys. Rev. E 84, 066106, 2011).
 
 A message is a node's belief without the edge along which it is sent. It names a few communities,
-and spreads the rest of its probability over the others in proportion to their weights. The cost
-therefore follows the edges and the doubt, and not K. Absent edges act through a mean field.
+and spreads the rest of its probability over the others by a background that all messages share:
+the message of a leaf. The cost therefore follows the edges and the doubt, and not K. Absent edges
+act through a mean field.
 """
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import count as counting
 from math import exp, expm1, log
 from typing import NamedTuple
 
@@ -17,7 +19,10 @@ from .evidence import Evidence, State
 from .links import KINDS, SIZE, SQUARES, VOLUME, Links, Terms, kernel, own_terms
 
 NEGLIGIBLE = 3e-3
-"""A belief below this, and below the community's weight, is not named."""
+"""A belief below this, and below the background, is not named."""
+
+SLIGHT = 0.01
+"""A message that leaves less than this unnamed acts on the unnamed communities to first order."""
 
 STORED = 2**25
 """The numbers that all messages may hold, which sets how many communities each names."""
@@ -31,32 +36,53 @@ class Messages(NamedTuple):
 
     Attributes:
         beliefs: Of each node.
-        unnamed: (nodes,) its belief in any other community, over that community's weight.
+        unnamed: (nodes,) its belief in any other community, over the background.
         sent: (entries, 1 + most) the same for each message, and then its named probabilities.
+        background: (K,) which sums to 1.
     """
 
     beliefs: Beliefs
     unnamed: np.ndarray
     sent: np.ndarray
+    background: np.ndarray
 
     @classmethod
     def of(cls, links: Links, labels: np.ndarray) -> "Messages":
-        entries = len(links.neighbours)
-        most = int(min(np.clip(STORED // entries, 4, 32), labels.max() + 1))
+        entries, shares = len(links.neighbours), np.bincount(labels) / len(labels)
+        most = int(min(np.clip(STORED // entries, 4, 32), len(shares)))
+        beliefs = Beliefs.of(labels, most, START + (1 - START) * shares[labels])
         sent = np.empty((entries, most + 1), np.float32)
-        sent[:, :2] = 1 - START, START
-        return cls(Beliefs.of(labels, most, START), np.full(len(labels), 1 - START), sent)
+        sent[:, 0], sent[:, 1] = 1 - START, beliefs.shares[:, 0].repeat(np.diff(links.offsets))
+        return cls(beliefs, np.full(len(labels), 1 - START), sent, shares)
 
 
 def propagate(evidence: Evidence, labels: np.ndarray) -> Iterator[State]:
-    """Endless sweeps from hard labels, each followed by the exact update of the factors."""
+    """Endless sweeps from hard labels, each followed by the exact update of the factors.
+
+    Bethe's estimate means little until the messages have replaced the labels, so the first sweep
+    is not reported.
+    """
     table, messages = evidence.table(labels), Messages.of(evidence.links, labels)
     update, memberships = evidence.update(table), partial(messages.beliefs.matrix, len(table))
-    while True:
+    for done in counting():
         table = np.zeros_like(table)
         entropy = sweep(evidence.links, evidence.terms(update), messages, table)
         update = evidence.update(table, update.q)
-        yield State(update, update.bound + entropy + evidence.constant, memberships)
+        if done or len(table) == 1:
+            yield State(update, update.bound + entropy + evidence.constant, memberships)
+
+
+@kernel
+def _volumes(links: Links, messages: Messages) -> tuple[np.ndarray, float]:
+    """Σ_i θ_i belief_ik, as ``named[k] + spread · background[k]``."""
+    (lengths, names, shares), unnamed, _, background = messages
+    named, spread = np.zeros(len(background)), 0.0
+    for i in range(len(lengths)):
+        spread += links.propensities[i] * unnamed[i]
+        for t in range(lengths[i]):
+            k = names[i, t]
+            named[k] += links.propensities[i] * (shares[i, t] - unnamed[i] * background[k])
+    return named, spread
 
 
 @kernel
@@ -66,42 +92,38 @@ def sweep(links: Links, terms: Terms, messages: Messages, table: np.ndarray) -> 
     Returns:
         Bethe's entropy, with what the hints gain.
     """
-    (lengths, names, shares), unnamed, sent = messages
+    (lengths, names, shares), unnamed, sent, background = messages
     offsets, neighbours, kinds, reverse, propensities = links[:5]
-    n_nodes, (classes, count) = len(lengths), terms.couplings.shape
-    weights, gains = np.empty(count), np.empty((classes, count))
-    diffuse = np.zeros(classes)  # an edge's mean gain from a message that names nothing
-    mass = 0.0
-    for k in range(count):
-        mass += exp(terms.log_weights[k])
-    for k in range(count):
-        weights[k] = exp(terms.log_weights[k]) / mass
-        for kind in range(classes):
-            gains[kind, k] = expm1(min(max(terms.couplings[kind, k], -15.0), 30.0))
-            diffuse[kind] += weights[k] ** 2 * gains[kind, k]
+    log_weights, couplings, fields, _ = terms
+    n_nodes, (classes, count) = len(lengths), couplings.shape
 
-    # A community's volume is volumes[k] + spread * weights[k].
-    volumes, spread = np.zeros(count), 0.0
-    for i in range(n_nodes):
-        spread += propensities[i] * unnamed[i]
-        for t in range(lengths[i]):
-            k = names[i, t]
-            volumes[k] += propensities[i] * (shares[i, t] - unnamed[i] * weights[k])
-    costs, all_costs = np.empty(count), 0.0
+    volumes, spread = _volumes(links, messages)
+    least, mass, costs = np.inf, 0.0, np.empty(count)
+    for theta in propensities:
+        least = min(least, theta) if theta > 0 else least
     for k in range(count):
-        costs[k] = weights[k] * terms.fields[k] * (volumes[k] + spread * weights[k])
-        all_costs += costs[k]
+        costs[k] = fields[k] * (volumes[k] + spread * background[k])
+        background[k] = exp(log_weights[k] - min(max(least * costs[k], -100.0), 100.0)) + 1e-300
+        mass += background[k]
+    gains, diffuse, all_costs = np.empty((classes, count)), np.zeros(classes), 0.0
+    for k in range(count):
+        background[k] /= mass
+        all_costs += background[k] * costs[k]
+        for kind in range(classes):
+            gains[kind, k] = expm1(min(max(couplings[kind, k], -15.0), 30.0))
+            diffuse[kind] += background[k] ** 2 * gains[kind, k]
+    volumes, spread = _volumes(links, messages)
 
     candidates, seen = np.empty(count, np.int32), np.zeros(count, np.int32)
     odds, logs, own = np.empty(count), np.empty(count), np.empty(count)
-    belief, heard = np.empty(count), np.zeros(count)
+    belief, heard, slight = np.empty(count), np.zeros(count), np.empty(classes)
     both_unnamed, spread_nodes, entropy = np.zeros(classes), 0.0, 0.0
     for i in range(n_nodes):
         theta, first, last = propensities[i], offsets[i], offsets[i + 1]
         spread -= theta * unnamed[i]
         for t in range(lengths[i]):
             k = names[i, t]
-            volumes[k] -= theta * (shares[i, t] - unnamed[i] * weights[k])
+            volumes[k] -= theta * (shares[i, t] - unnamed[i] * background[k])
 
         # The candidates: those that the neighbours name, or all if the node has data of its own.
         has_data = links.feature_offsets[i + 1] > links.feature_offsets[i] or links.hints[i] >= 0
@@ -112,14 +134,32 @@ def sweep(links: Links, terms: Terms, messages: Messages, table: np.ndarray) -> 
             candidates[k], seen[k], odds[k], logs[k] = k, i + 1, 1.0, 0.0
         for entry in range(first, last):
             j, kind, back = neighbours[entry], kinds[entry], reverse[entry]
-            scale = 1 / max(1 + sent[back, 0] * diffuse[kind], 1e-3)
             for t in range(lengths[j]):
                 k = names[j, t]
                 if seen[k] != i + 1:
                     candidates[n], seen[k], odds[k], logs[k] = k, i + 1, 1.0, 0.0
-                    own[k] = terms.log_weights[k]
+                    own[k] = log_weights[k]
                     n += 1
-                odds[k] *= (1 + gains[kind, k] * sent[back, t + 1]) * scale
+                gain = gains[kind, k]
+                odds[k] *= (1 + gain * sent[back, t + 1]) / (
+                    1 + gain * sent[back, 0] * background[k]
+                )
+                if not 1e-200 < odds[k] < 1e200:
+                    odds[k], logs[k] = 1.0, logs[k] + log(odds[k])
+
+        # What the messages leave unnamed. A hub's many leaves make this too large to average.
+        other_logit = 0.0
+        for kind in range(classes):
+            slight[kind] = 0.0
+        for entry in range(first, last):
+            faint, kind = sent[reverse[entry], 0], kinds[entry]
+            if faint < SLIGHT:
+                slight[kind] += faint
+                continue
+            other_logit += log(1 + faint * diffuse[kind])
+            for t in range(n):
+                k = candidates[t]
+                odds[k] *= 1 + gains[kind, k] * faint * background[k]
                 if not 1e-200 < odds[k] < 1e200:
                     odds[k], logs[k] = 1.0, logs[k] + log(odds[k])
 
@@ -127,29 +167,35 @@ def sweep(links: Links, terms: Terms, messages: Messages, table: np.ndarray) -> 
         others, other_costs, peak = 1.0, all_costs, -np.inf
         for t in range(n):
             k = candidates[t]
-            others, other_costs = others - weights[k], other_costs - costs[k]
-            own[k] -= theta * terms.fields[k] * (volumes[k] + spread * weights[k])
+            others, other_costs = others - background[k], other_costs - background[k] * costs[k]
+            own[k] -= theta * fields[k] * (volumes[k] + spread * background[k])
             logs[k] += log(odds[k])
+            for kind in range(classes):
+                logs[k] += slight[kind] * _damped(gains[kind, k] * background[k])
             peak = max(peak, own[k] + logs[k])
-        other_logit = -np.inf
-        if n < count and others > 1e-9:
-            other_logit = log(mass * others) - theta * other_costs / others
+        other_cost = other_costs / others if n < count and others > 1e-9 else np.inf
+        for kind in range(classes):
+            other_logit += slight[kind] * _damped(diffuse[kind])
+        if other_cost < np.inf:
+            other_logit += log(mass * others) - (theta - least) * other_cost
+        else:
+            other_logit, other_cost = -np.inf, 0.0
         peak = max(peak, other_logit)
-        total = exp(other_logit - peak)
+        total = rest = exp(other_logit - peak)
         for t in range(n):
             k = candidates[t]
             belief[k] = exp(own[k] + logs[k] - peak)
             total += belief[k]
-        lengths[i], rest = 0, exp(other_logit - peak) / total
-        entropy += peak + log(total)
-        if rest > 0:
-            entropy += rest * theta * other_costs / others
+        entropy += peak + log(total) + rest / total * theta * other_cost
+        lengths[i] = 0
         for t in range(n):
             k = candidates[t]
             belief[k] /= total
-            entropy -= belief[k] * (own[k] - terms.log_weights[k])
-            if belief[k] > min(NEGLIGIBLE, weights[k]) or lengths[i] == 0:
+            entropy -= belief[k] * (own[k] - log_weights[k])
+            if belief[k] > min(NEGLIGIBLE, background[k]) or own[k] + logs[k] == peak:
                 name(lengths, names, shares, i, k, belief[k])
+        if lengths[i] == 0:
+            name(lengths, names, shares, i, candidates[0], belief[candidates[0]] + 1e-300)
         if links.hints[i] >= 0:
             entropy += belief[links.hints[i]] * links.hint_strengths[i]
         for entry in range(links.feature_offsets[i], links.feature_offsets[i + 1]):
@@ -159,56 +205,58 @@ def sweep(links: Links, terms: Terms, messages: Messages, table: np.ndarray) -> 
 
         rest, others = 1.0, 1.0
         for t in range(lengths[i]):
-            rest, others = rest - shares[i, t], others - weights[names[i, t]]
+            rest, others = rest - shares[i, t], others - background[names[i, t]]
         rest = max(rest, 0.0)
         unnamed[i] = rest / max(others, rest, 1e-9)
         spread, spread_nodes = spread + theta * unnamed[i], spread_nodes + unnamed[i]
         for t in range(lengths[i]):
             k = names[i, t]
-            volumes[k] += theta * (shares[i, t] - unnamed[i] * weights[k])
-            table[k, SIZE] += shares[i, t] - unnamed[i] * weights[k]
+            volumes[k] += theta * (shares[i, t] - unnamed[i] * background[k])
+            table[k, SIZE] += shares[i, t] - unnamed[i] * background[k]
             table[k, SQUARES] += (theta * shares[i, t]) ** 2
 
-        # Each message is the belief over that edge's factor. Its normaliser is the edge's, Z_ij.
+        # Each message is the belief over that edge's factor. They sum to 1 / Z_ij.
         product = 1.0
         for entry in range(first, last):
             j, kind, back = neighbours[entry], kinds[entry], reverse[entry]
             faint = sent[back, 0]
-            scale = 1 / max(1 + faint * diffuse[kind], 1e-3)
+            scale = 1 / (1 + faint * diffuse[kind])
             for t in range(lengths[j]):
                 heard[names[j, t]] = sent[back, t + 1] + 1e-30
             total = rest * scale
             for t in range(lengths[i]):
                 k = names[i, t]
-                cavity = shares[i, t] * scale
-                if heard[k] > 0:
-                    cavity = shares[i, t] / (1 + gains[kind, k] * heard[k])
-                message = heard[k] if heard[k] > 0 else faint * weights[k]
-                table[k, KINDS + kind] += cavity * message * (1 + gains[kind, k]) / 2
-                odds[t], heard[k] = cavity, 0.0
-                total += cavity
+                message = heard[k] if heard[k] > 0 else faint * background[k]
+                odds[t], heard[k] = shares[i, t] / (1 + gains[kind, k] * message), 0.0
+                table[k, KINDS + kind] += odds[t] * message * (1 + gains[kind, k]) / 2
+                total += odds[t]
             for t in range(lengths[j]):  # those that only the neighbour names
                 k = names[j, t]
                 if heard[k] > 0:
-                    stays = heard[k] * (1 + gains[kind, k]) / (1 + gains[kind, k] * heard[k])
-                    table[k, KINDS + kind] += belief[k] * stays / 2
-                    total += belief[k] * (1 / (1 + gains[kind, k] * heard[k]) - scale)
-                    heard[k] = 0.0
+                    cavity = belief[k] / (1 + gains[kind, k] * heard[k])
+                    table[k, KINDS + kind] += cavity * heard[k] * (1 + gains[kind, k]) / 2
+                    total, heard[k] = total + cavity - belief[k] * scale, 0.0
             both_unnamed[kind] += unnamed[i] * faint * scale * others / 2
             total = max(total, 1e-30)
             sent[entry, 0] = min(unnamed[i] * scale / total, 1.0)
             for t in range(lengths[i]):
                 sent[entry, t + 1] = min(odds[t] / total, 1.0)
-            product *= total / scale**2  # the node's normaliser left out 1 / scale
+            product *= total
             if not 1e-200 < product < 1e200:
                 product, entropy = 1.0, entropy + log(product) / 2
         entropy += log(product) / 2
 
     for k in range(count):
-        table[k, SIZE] = max(table[k, SIZE] + spread_nodes * weights[k], 0.0)
-        table[k, VOLUME] = max(volumes[k] + spread * weights[k], 0.0)
-        entropy -= table[k, SIZE] * terms.log_weights[k]
+        table[k, SIZE] = max(table[k, SIZE] + spread_nodes * background[k], 0.0)
+        table[k, VOLUME] = max(volumes[k] + spread * background[k], 0.0)
+        entropy -= table[k, SIZE] * log_weights[k]
         for kind in range(classes):
-            table[k, KINDS + kind] += both_unnamed[kind] * weights[k] ** 2 * (1 + gains[kind, k])
-            entropy -= table[k, KINDS + kind] * terms.couplings[kind, k]
+            table[k, KINDS + kind] += both_unnamed[kind] * background[k] ** 2 * (1 + gains[kind, k])
+            entropy -= table[k, KINDS + kind] * couplings[kind, k]
     return entropy
+
+
+@kernel
+def _damped(gain: float) -> float:
+    """About log(1 + r · gain) / r for r below `SLIGHT`."""
+    return gain / (1 + SLIGHT * abs(gain) / 4)

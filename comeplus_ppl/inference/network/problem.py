@@ -17,6 +17,9 @@ from .partitions import completed
 from .proposals import Tree
 from .search import Mode, Search, Settle
 
+WAVERING = 4
+"""The sweeps over which a bound that wavers is averaged."""
+
 UNMOVED = 20
 """The communities that a method without moves starts with."""
 
@@ -58,9 +61,9 @@ class GraphProblem:
         rng, hidden = np.random.default_rng([self.seed, 2]), None if self.progress else True
         with tqdm(desc="Communities", unit=" runs", leave=False, disable=hidden) as bar:
 
-            def counted(evidence: Evidence, labels: np.ndarray) -> Mode:
+            def counted(evidence: Evidence, labels: np.ndarray, most: int | None) -> Mode:
                 bar.update()
-                return run(evidence, labels)
+                return run(evidence, labels, most)
 
             search = Search(self.evidence, counted, self.views, rng, self.largest or largest)
             if self.free and moves:
@@ -90,14 +93,20 @@ def with_runners_up(
 def until_settled(
     states: Iterator[State], margin: Callable[[State], float], most: int, name: str
 ) -> Mode:
-    """Follow a run until a sweep changes its bound by less than the margin, or for ``most``."""
+    """Follow a run for at ``most`` so many sweeps, or until it settles.
+
+    It has if its bound changes by less than the margin in a sweep, or on average over several.
+    """
 
     def steps() -> Iterator[tuple[State, float]]:
-        previous = -np.inf
+        bounds: list[float] = []
         for state in states:
             yield state, state.bound
-            if abs(state.bound - previous) < margin(state):
-                return
-            previous = state.bound
+            bounds.append(state.bound)
+            for span in (1, WAVERING):
+                if len(bounds) >= 2 * span:
+                    earlier, later = np.reshape(bounds[-2 * span :], (2, span)).mean(1)
+                    if abs(later - earlier) < span * margin(state):
+                        return
 
     return Mode(*follow(steps(), most, name, progress=False))

@@ -16,6 +16,9 @@ from .proposals import Tree, halves
 COARSER = 3
 """Each proposal has this many times fewer communities than the last."""
 
+BRIEF = 2
+"""The steps that clean up a proposal before its communities are offered merges."""
+
 WORTHWHILE = 0.003
 """Moves go on while they add this share to the evidence for communities."""
 
@@ -46,8 +49,8 @@ class Mode:
         return int(np.count_nonzero(np.bincount(self.labels)))
 
 
-Settle = Callable[[Evidence, np.ndarray], Mode]
-"""A method's run from hard labels."""
+Settle = Callable[[Evidence, np.ndarray, int | None], Mode]
+"""A method's run from hard labels, for at most so many steps if that is not None."""
 
 
 @dataclass(frozen=True)
@@ -74,25 +77,40 @@ class Search:
             best = self.by_scale(Tree.of(points, self.rng), best)
         while True:
             found = next((mode for mode in self.moves(best) if mode.score > best.score), best)
-            if found.score - best.score <= WORTHWHILE * (best.score - self.evidence.undivided):
+            if not self.is_gain(best, found):
                 return self.compact(found)
             best = found
 
     def by_scale(self, tree: Tree, best: Mode) -> Mode:
-        """Ever coarser proposals, until they pass the best."""
+        """Ever coarser proposals, until one gives clear communities, or gains no more."""
         count = min(tree.size, self.largest or tree.size)
         while count > best.count:
-            best = _better(best, self.merging(self.settle(tree.cut(count))))
+            labels = tree.cut(count)
+            found = self.merging(self.settle(self.standing(labels)))
+            if found.score > best.score and self.is_clear(found):
+                return found
+            found = _better(found, self.merging(self.settle(labels)))
+            if best.count > 1 and not self.is_gain(best, found):
+                return _better(best, found)
+            best = _better(best, found)
             count = max(count // COARSER, 2 * (count > 2))
         return best
 
     def moves(self, mode: Mode) -> Iterator[Mode]:
         """Halve every community and merge back; or merge the best pair."""
-        labels = self.evidence.arranged(mode.labels)
+        evidence, is_clear = self.evidence, self.is_clear(mode)
+        labels = evidence.arranged(mode.labels)
         for points in self.views if mode.count > 1 else ():
-            yield self.merging(self.settle(2 * labels + halves(points, labels, self.rng)))
-        if mode.count > max(2, self.evidence.reserved):
-            yield self.settle(merged(self.evidence, labels, cautious=False))
+            split = 2 * labels + halves(points, labels, self.rng)
+            if (standing := self.standing(split)).max() > labels.max():
+                yield self.merging(self.settle(standing))
+            if not is_clear:  # a faint community shows only once its members are in doubt
+                yield self.merging(self.settle(split))
+        if mode.count > max(2, evidence.reserved):
+            fewer = merged(evidence, labels, cautious=False)
+            doubt = mode.score - evidence.log_joint(labels)
+            if evidence.log_joint(fewer) + 2 * doubt / mode.count > mode.score - doubt:
+                yield self.settle(fewer)
 
     def merging(self, mode: Mode) -> Mode:
         """Make the merges that pay, for as long as the bound confirms them."""
@@ -101,9 +119,17 @@ class Search:
             if labels.max() + 1 == mode.memberships.shape[1]:
                 return mode
             found = self.settle(labels)
-            if found.score <= mode.score:
-                return mode
+            if not self.is_gain(mode, found):
+                return _better(mode, found)
             mode = found
+
+    def is_gain(self, before: Mode, after: Mode) -> bool:
+        return after.score - before.score > WORTHWHILE * abs(before.score - self.evidence.undivided)
+
+    def is_clear(self, mode: Mode) -> bool:
+        """Whether hard labels hold most of a mode's evidence, and so can screen proposals."""
+        hard = self.evidence.log_joint(self.evidence.arranged(mode.labels))
+        return hard - self.evidence.undivided > abs(mode.score - self.evidence.undivided) / 2
 
     def compact(self, mode: Mode) -> Mode:
         """Without the communities that no node prefers."""
@@ -113,8 +139,13 @@ class Search:
                 break
         return mode
 
-    def settle(self, labels: np.ndarray) -> Mode:
-        return self.run(self.evidence, self.evidence.arranged(labels))
+    def standing(self, labels: np.ndarray) -> np.ndarray:
+        """What is left of a proposal after a few steps and the merges that then pay."""
+        cleaned = self.evidence.arranged(self.settle(labels, BRIEF).labels)
+        return merged(self.evidence, cleaned, cautious=True)
+
+    def settle(self, labels: np.ndarray, most: int | None = None) -> Mode:
+        return self.run(self.evidence, self.evidence.arranged(labels), most)
 
 
 def _better(first: Mode, second: Mode) -> Mode:
