@@ -114,6 +114,24 @@ class Fit(Assignment, Outputs):
         """Each community's conductance."""
         return self.quotient.conductance()
 
+    @property
+    def levels(self) -> list[int]:
+        """At most three numbers of communities that are worth a look, the default first."""
+        return self.ladder.levels
+
+    def hierarchy(self) -> Any:
+        """A DataFrame of each node's label on each rung of the ladder, from coarse to fine."""
+        import pandas as pd
+
+        counts = [rung.n_communities for rung in reversed(self.ladder.rungs)]
+        nodes = pd.Index(self.nodes, name="node", tupleize_cols=False)
+        table = pd.DataFrame({count: self.ladder.rung(count) for count in counts}, nodes)
+        return table.rename_axis(columns="n_communities")
+
+    def linkage(self) -> np.ndarray:
+        """The hierarchy as SciPy's linkage matrix. Its leaves are those of ``ladder.finest``."""
+        return self.ladder.linkage()
+
     def partitions(self, draws: int = 200, seed: int = 0) -> np.ndarray:
         """(draws, nodes) labels from the posterior.
 

@@ -9,16 +9,14 @@ from scipy.sparse import csr_array
 
 from ..graphs.components import Components
 from ..graphs.graph import Graph
-from ..graphs.hierarchy import Ladder
-from ..graphs.scores import Quotient
+from ..graphs.hierarchy import Ladder, ward_merges
+from ..graphs.levels import INSIDE
 from ..inference.cavi import CAVI
 from ..inference.driver import default_method, infer, require_method, require_suitable
 from ..inference.limits import Unsuitable
 from ..inference.method import Inference, Method
 from ..inference.network.description import described, restricted
-from ..inference.network.proposals import reassign
 from ..inference.network.regions import observed_rows
-from ..inference.network.seeding import seeded
 from ..inference.posterior import Posterior
 from ..inference.propagation import BeliefPropagation
 from ..inference.start import reserved
@@ -65,7 +63,8 @@ class Detector:
 
     @cached_property
     def components(self) -> Components:
-        return Components.of(self.graph.adjacency, observed_rows(self.model, self.graph.n_nodes))
+        found = Components.of(self.graph.adjacency, observed_rows(self.model, self.graph.n_nodes))
+        return found.allowing(self.count) if isinstance(self.count, int | np.integer) else found
 
     @property
     def n_axes(self) -> int:
@@ -152,17 +151,52 @@ class Detector:
             start: Labels for every node, from which to seek the finest partition or, if the
                 ladder is given, the level's.
         """
+        from .communities import at_default_level, hierarchies, start_from, with_every_community
+
+        modelled, method = self.components.modelled, self._labeller
+        starts = [] if start is None else [renumber(start[modelled])]
+        if not self.uses_edges:
+            return self._by_mixture(points, *starts)
+        labelled = self._problem(self._model, points)
         if ladder is None:
-            groups = self._finest(points, start)
-            finest = row_argmax(self.components.assemble(groups.responsibilities))
-            ladder = Ladder.build(
-                self.graph.adjacency, self.components, _directions(points), finest
+            problem, starts = replace(self._unlabelled(labelled, points), starts=starts), []
+            if self.wanted is None:
+                found, levels = at_default_level(
+                    problem, labelled, method, method.run_on_graph(problem)
+                )
+                count = self.components.assemble(found.responsibilities).shape[1]
+                return Detection(found, self._ladder(levels.finest, levels.merges, count))
+            (levels,) = hierarchies(problem, BeliefPropagation(restarts=1).run_on_graph(problem))
+            count = levels.choose(np.mean(INSIDE)) + self.components.n_small
+            ladder = self._ladder(levels.finest, levels.merges, count)
+        if starts:
+            return Detection(
+                with_every_community(labelled, method, labelled.evidence.arranged(starts[0])),
+                ladder,
             )
-            is_finest = ladder.default == ladder.n_finest and not reserved(self.model)
-            if not self.uses_edges or (is_finest and self.wanted is None):
-                return Detection(groups, ladder)
-            start = None
-        return Detection(self._at_level(points, ladder, start), ladder)
+        count, rng = self.wanted or ladder.default, np.random.default_rng([self.seed, 3])
+        rung = renumber(ladder.labels(count, modelled, _directions(points), rng)[modelled])
+        start = start_from(labelled, rung, count == ladder.n_finest)
+        return Detection(with_every_community(labelled, method, start), ladder)
+
+    def _by_mixture(self, points: np.ndarray, start: np.ndarray | None = None) -> Detection:
+        """The paper's variant, in which the mixture decides on the embedding alone."""
+        modelled, truncation = self.components.modelled, self.largest or self.settings.truncation
+        given = self._labeller, self._model, truncation or 0, self.seed, start, self.progress
+        found = replace(
+            infer(points[modelled], *given).inference, q={}, samples={}, sample_stats={}
+        )
+        finest = renumber(row_argmax(self.components.assemble(found.responsibilities))[modelled])
+        regions = renumber(self.components.labels[modelled])
+        merges = ward_merges(regions, _directions(points[modelled]), finest)
+        return Detection(
+            found, self._ladder(finest, merges, finest.max() + 1 + self.components.n_small)
+        )
+
+    def _ladder(self, finest: np.ndarray, merges: np.ndarray, default: int) -> Ladder:
+        return Ladder.of(
+            self.graph.adjacency, self.components.extended(finest), merges, int(default)
+        )
 
     def _problem(self, model: Model, points: np.ndarray) -> Any:
         from ..inference.network.evidence import Evidence
@@ -174,43 +208,16 @@ class Detector:
         evidence, given = Evidence(model, self._adjacency, vectors), (self.seed, self.progress)
         return GraphProblem(evidence, _directions(vectors), *given, largest=self.largest)
 
-    def _finest(self, points: np.ndarray, start: np.ndarray | None) -> Inference:
-        """The posterior with K free, before any known labels."""
-        modelled, method, model = self.components.modelled, self._labeller, self._model
-        start = start if start is None else renumber(start[modelled])
-        if not self.uses_edges:
-            truncation = self.largest or self.settings.truncation or 0
-            found = infer(
-                points[modelled], method, model, truncation, self.seed, start, self.progress
-            )
-            return replace(found.inference, q={}, samples={}, sample_stats={})
+    def _unlabelled(self, labelled: Any, points: np.ndarray) -> Any:
+        """The problem with K free, before any known labels."""
+        model = self._model
+        if not (model.size or reserved(model)):
+            return labelled
         others = (block for block in model.observations if not isinstance(block, KnownLabels))
         weights = StickBreaking(self.settings.rho) if model.size else model.weights
-        model = model.replace(weights=weights, observations=tuple(others))
-        if self.wanted is not None:  # only the hierarchy is needed of it
-            method = replace(self, method=None).chosen
-        return method.run_on_graph(replace(self._problem(model, points), start=start))
-
-    def _at_level(self, points: np.ndarray, ladder: Ladder, start: np.ndarray | None) -> Inference:
-        """The posterior given the level's K. Known labels at the finest level leave K free."""
-        problem, count = self._problem(self._model, points), self.wanted or ladder.default
-        evidence, modelled = problem.evidence, self.components.modelled
-        free = start is None and self.wanted is None and count == ladder.n_finest
-        if start is None:
-            rng = np.random.default_rng([self.seed, 3])
-            rung = renumber(
-                ladder.labels(count, self.components, _directions(points), rng)[modelled]
-            )
-            moved = rung if count == ladder.n_finest else reassign(problem.points, rung, 10)
-            start = moved if evidence.arranged(moved).max() == rung.max() else rung
-            if evidence.reserved:
-                start = seeded(problem.points, start, evidence.known)
-        else:
-            start = start[modelled]
-        problem = problem.at(evidence.arranged(start), free)
-        if self.wanted is None:
-            return self._labeller.run_on_graph(problem)
-        return _held(problem, self._labeller)
+        problem = self._problem(model.replace(weights=weights, observations=tuple(others)), points)
+        problem.evidence.regions = labelled.evidence.regions
+        return problem
 
     def describe(
         self, points: np.ndarray, found: Inference, quickly: bool = False
@@ -268,27 +275,6 @@ class Detector:
             adjacency=among(self.graph.adjacency, covered) if self.uses_edges else None,
         )
         return whole, covered
-
-
-def _held(problem: Any, method: Any) -> Inference:
-    """A method's answer with every community of the start, though the edges may not support all.
-
-    The members of one that would dissolve get a growing bonus for staying, until it stays.
-    """
-    evidence, start = problem.evidence, problem.start
-    bonus, before = np.zeros(start.max() + 1), Quotient.of(evidence.adjacency, start).modularity()
-    for runner in dict.fromkeys([BeliefPropagation(), method]):
-        for _ in range(20):
-            hinted = evidence.hinted(np.where(bonus[start] > 0, start, -1), bonus[start])
-            found = runner.run_on_graph(replace(problem, evidence=hinted))
-            labels = row_argmax(found.responsibilities)
-            after = Quotient.of(evidence.adjacency, labels).modularity()
-            lost = np.bincount(labels, minlength=len(bonus)) == 0
-            lost |= before > 0 and after < before / 4 - 1e-3
-            if not lost.any():
-                break
-            bonus[lost] = 2 * bonus[lost] + 0.5
-    return replace(found, log_evidence=np.nan) if bonus.any() else found
 
 
 def _directions(points: np.ndarray) -> np.ndarray:

@@ -40,6 +40,12 @@ class Components:
         """How many the model leaves out."""
         return len(np.unique(self.labels[~self.modelled]))
 
+    def allowing(self, count: int) -> "Components":
+        """The same, but with the small components modelled too if ``count`` needs them divided."""
+        if count <= self.n_small + np.count_nonzero(self.modelled):
+            return self
+        return Components(self.labels, self.modelled | (np.bincount(self.labels)[self.labels] > 1))
+
     def check_count(self, count: int) -> None:
         """Refuse a number of communities that no partition within the components has."""
         fewest, most = self.count, self.n_small + np.count_nonzero(self.modelled)

@@ -1,4 +1,4 @@
-"""Nested partitions from fine to coarse, and the choice of a level among them."""
+"""Nested partitions from fine to coarse."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,7 +8,6 @@ from scipy.sparse import csr_array
 
 from ..inference.network.proposals import agglomerate, groups_after, halves
 from ..model.cells import cell_means, renumber
-from .components import Components
 from .scores import Quotient
 
 
@@ -44,35 +43,56 @@ class Ladder:
     rungs: list[Rung]
 
     @classmethod
-    def build(
-        cls, adjacency: csr_array, components: Components, points: np.ndarray, finest: np.ndarray
+    def of(
+        cls, adjacency: csr_array, finest: np.ndarray, merges: np.ndarray, default: int
     ) -> "Ladder":
-        """Merge the ``finest`` communities within each component, by Ward's rule."""
-        merges, quotient = _merges(components, points, finest), Quotient.of(adjacency, finest)
-        n_finest, parents = len(quotient.sizes), np.zeros(len(quotient.sizes), int)
-        parents[finest] = components.labels
-        rungs, infos = [], []
-        for count in (components.count - 1 + _sample(len(merges) + 1))[::-1]:
+        quotient, n_finest = Quotient.of(adjacency, finest), int(finest.max()) + 1
+        fewest, rungs = n_finest - len(merges), []
+        counts = {
+            *(fewest - 1 + counts_up_to(len(merges) + 1)),
+            int(np.clip(default, fewest, n_finest)),
+        }
+        for count in sorted(counts, reverse=True):
             groups = groups_after(merges[: n_finest - count], n_finest)
-            rung, homes = quotient.merged(groups), np.zeros(count, int)
-            homes[groups] = parents
-            rungs.append(Rung(int(count), rung.modularity(), rung.leak(homes)))
-            infos.append(rung.information())
-        info, entropy = np.array(infos).T
-        sharp = info / (entropy + 0.1)
-        default = rungs[np.flatnonzero(sharp >= 0.9 * sharp.max())[0]].n_communities
+            rung, components = quotient.merged(groups), np.zeros(count, int)
+            components[groups] = groups_after(merges, n_finest)
+            rungs.append(Rung(int(count), rung.modularity(), rung.leak(components)))
         return cls(finest, merges, default, rungs)
 
     @property
     def n_finest(self) -> int:
         return int(self.finest.max()) + 1
 
+    @property
+    def levels(self) -> list[int]:
+        """The default count, the finest, and one from each other third of the ladder: three at most.
+
+        The thirds are on a log scale. Each offers its rung with the most modularity for its leak.
+        """
+        fewest = self.rungs[-1].n_communities
+
+        def third(count: int) -> int:
+            height = np.log(max(count - fewest, 0) + 1) / np.log(self.n_finest - fewest + 1.01)
+            return min(int(3 * height), 2)
+
+        best = {}
+        divided = (rung for rung in self.rungs if rung.n_communities > fewest)
+        for rung in sorted(divided, key=lambda rung: rung.modularity * (1 - rung.leak)):
+            best[third(rung.n_communities)] = rung.n_communities
+        others = [best[k] for k in (1, 0) if k in best and k != third(self.default)]
+        default, *others = list(dict.fromkeys([self.default, self.n_finest, *others]))[:3]
+        return [default, *sorted(others)]
+
+    def rung(self, count: int) -> np.ndarray:
+        """Each node's label on the rung with ``count`` communities, or on the finest."""
+        merges = self.merges[: max(self.n_finest - count, 0)]
+        return groups_after(merges, self.n_finest)[self.finest]
+
     def labels(
-        self, count: int, components: Components, points: np.ndarray, rng: np.random.Generator
+        self, count: int, divided: np.ndarray, points: np.ndarray, rng: np.random.Generator
     ) -> np.ndarray:
-        """The rung with ``count`` communities. Past the finest, the widest ones are halved."""
-        merges, divided = self.merges[: max(self.n_finest - count, 0)], components.modelled
-        labels = groups_after(merges, self.n_finest)[self.finest]
+        """The same, but past the finest, the widest communities of the ``divided`` are halved."""
+        labels = self.rung(count)
         while (missing := count - labels.max() - 1) > 0:
             labels = 2 * labels
             labels[divided] += _halve_widest(
@@ -81,20 +101,40 @@ class Ladder:
             labels = renumber(labels)
         return labels
 
+    def linkage(self) -> np.ndarray:
+        """The merges as SciPy's linkage matrix, whose leaves are the ``finest`` communities.
 
-def _merges(components: Components, points: np.ndarray, finest: np.ndarray) -> np.ndarray:
-    order = np.argsort(components.labels, kind="stable")
-    pairs, costs = [np.zeros((0, 2), int)], [np.zeros(0)]
-    for nodes in np.split(order, np.bincount(components.labels).cumsum()[:-1]):
-        if components.modelled[nodes[0]]:
-            names, labels = np.unique(finest[nodes], return_inverse=True)
-            merges, own_costs = agglomerate(points[nodes], labels)
-            pairs.append(names[merges])
-            costs.append(own_costs)
+        A merge's height is its place in the order. Connected components join last, at one height.
+        """
+        from scipy.cluster.hierarchy import DisjointSet
+
+        count, tops = (
+            self.n_finest,
+            np.unique(groups_after(self.merges, self.n_finest), return_index=True)[1],
+        )
+        pairs = [*self.merges.tolist(), *([tops[0], other] for other in tops[1:])]
+        joined, clusters, rows = DisjointSet(range(count)), dict(enumerate(range(count))), []
+        for step, (a, b) in enumerate(pairs):
+            children = sorted([clusters[joined[a]], clusters[joined[b]]])
+            joined.merge(a, b)
+            clusters[joined[a]] = count + step
+            rows.append([*children, min(step, len(self.merges)) + 1, joined.subset_size(a)])
+        return np.array(rows, float).reshape(-1, 4)
+
+
+def ward_merges(regions: np.ndarray, points: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Pairs of communities, in the order in which Ward's rule joins them within each region."""
+    order = np.argsort(regions, kind="stable")
+    pairs, costs = [], []
+    for nodes in np.split(order, np.bincount(regions).cumsum()[:-1]):
+        names, own = np.unique(labels[nodes], return_inverse=True)
+        merges, own_costs = agglomerate(points[nodes], own)
+        pairs.append(names[merges])
+        costs.append(own_costs)
     return np.concatenate(pairs)[np.argsort(np.concatenate(costs), kind="stable")]
 
 
-def _sample(count: int) -> np.ndarray:
+def counts_up_to(count: int) -> np.ndarray:
     """Every number from 1 to about 7, then steps of about a seventh up to ``count``."""
     return np.unique(np.geomspace(1, count, int(7 * np.log(count)) + 2).round().astype(int))
 

@@ -13,6 +13,7 @@ from ..model.factors import Factors
 from .limits import require_whole
 from .method import Inference, Problem, follow
 from .moves import advance, improve
+from .propagation import BeliefPropagation
 from .sweeps import responsibilities_of, statistics_of
 from .updates import global_step
 
@@ -50,7 +51,7 @@ class CAVI:
         responsibilities = responsibilities_of(problem.model, q, problem.data)
         return Inference(responsibilities, q=jax.device_get(q), **trace)
 
-    def run_on_graph(self, problem: "GraphProblem") -> Inference:
+    def run_on_graph(self, problem: "GraphProblem") -> list[Inference]:
         from .network.mean_field import ascend
         from .network.problem import until_settled
 
@@ -58,7 +59,7 @@ class CAVI:
             margin, most = self.tol * len(labels), min(self.max_iter, most or self.max_iter)
             return until_settled(ascend(evidence, labels), lambda _: margin, most, "CAVI")
 
-        return problem.inference(problem.search(settle, self.moves))
+        return problem.runs(settle, BeliefPropagation.restarts, self.moves)
 
     def _steps(self, problem: Problem) -> Iterator[tuple[Factors, float]]:
         model, data = jax.device_put(problem.model), problem.data  # once, and not in every call

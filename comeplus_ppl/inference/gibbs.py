@@ -12,6 +12,7 @@ from jax import Array
 from ..model.conjugacy import require_conjugate
 from ..model.factors import Beta, Factors, draw_points
 from ..model.model import Model, Rows
+from ..sparse_rows import row_argmax
 from .chains import RETAINED, STRIDE, Chain, Sampler, Transition, draw_assignments, kinds
 from .data import Data
 from .method import Inference, Problem
@@ -47,16 +48,19 @@ class Gibbs(Sampler):
         require_conjugate(problem.model, problem.data.rows, problem.truncation, "Gibbs")
         return super().run(problem)
 
-    def run_on_graph(self, problem: "GraphProblem") -> Inference:
+    def run_on_graph(self, problem: "GraphProblem") -> list[Inference]:
         from .network import partitions, sampling
 
-        evidence, start = problem.evidence, problem.start
+        evidence, starts = problem.evidence, list(problem.starts)
         warmup, draws = self.lengths_on_graph(evidence.n_nodes, evidence.adjacency.nnz // 2)
         affordable = partitions.STORED // (self.chains * evidence.n_nodes)
         stride = -(-draws // max(8, min(self.draws or RETAINED, affordable)))
-        if start is None:
-            start = problem.search(BeliefPropagation().settle).labels
-        starts = sampling.dispersed(problem, evidence.arranged(start), self.chains)
+        if not starts:
+            starts = [
+                row_argmax(BeliefPropagation(restarts=1).run_on_graph(problem)[0].responsibilities)
+            ]
+        if problem.disperse:
+            starts = sampling.dispersed(problem, evidence.arranged(starts[0]), self.chains)
         return sampling.sample(problem, starts, range(warmup, warmup + draws, stride))
 
     def lengths_on_graph(self, n_nodes: int, n_edges: int) -> tuple[int, int]:

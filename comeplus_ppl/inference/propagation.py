@@ -25,24 +25,27 @@ class BeliefPropagation:
         max_iter: The most sweeps in a run.
         tol: A run stops when a sweep changes the evidence for communities by less than this share.
         moves: Also merge and split communities, whenever that raises the evidence.
+        restarts: The most searches from different proposals. Where they disagree, the posterior
+            is in doubt. If the first two agree, no more are made.
     """
 
     max_iter: int = 200
     tol: float = 1e-3
     moves: bool = True
+    restarts: int = 8
 
     needs_exact_updates = True
 
     def __post_init__(self) -> None:
-        require_whole(max_iter=self.max_iter)
+        require_whole(max_iter=self.max_iter, restarts=self.restarts)
         if not self.tol >= 0:
             raise ValueError(f"tol is {self.tol}; give 0 or more")
 
     def run(self, problem: Problem) -> Inference:
         raise Unsuitable("BeliefPropagation needs edges to pass messages along; use cp.CAVI()")
 
-    def run_on_graph(self, problem: "GraphProblem") -> Inference:
-        return problem.inference(problem.search(self.settle, self.moves))
+    def run_on_graph(self, problem: "GraphProblem") -> list[Inference]:
+        return problem.runs(self.settle, self.restarts, self.moves)
 
     def settle(self, evidence: "Evidence", labels: np.ndarray, most: int | None = None) -> "Mode":
         """One run from hard labels."""

@@ -89,7 +89,7 @@ class SVI:
         sites, ratios = jax.tree.map(lambda a: np.asarray(a)[None], draw_guide(target, q, keys))
         return from_draws(target, problem.data, sites, {"log_prior_ratio": ratios}, **trace)
 
-    def run_on_graph(self, problem: "GraphProblem") -> Inference:
+    def run_on_graph(self, problem: "GraphProblem") -> list[Inference]:
         from .network import gradient
         from .network.search import Mode
 
@@ -98,7 +98,8 @@ class SVI:
             rounds = 1 if most else -(-self.max_steps // ROUND)
             return Mode(*follow(steps, rounds, "SVI", progress=False))
 
-        return problem.inference(problem.search(settle, largest=LARGEST))
+        # NumPyro's handlers are global, so its runs cannot share the cores.
+        return problem.runs(settle, 1, largest=LARGEST, threads=False)
 
     def optimise(self, problem: Problem) -> tuple[Guide, dict[str, Any]]:
         """The fitted guide, and the trace that `follow` kept."""

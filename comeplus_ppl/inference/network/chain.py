@@ -75,6 +75,9 @@ def transitions(
         labels = np.argsort(order).astype(np.int32)[labels]
         yield labels.copy(), float(log_likelihood) + evidence.constant
         terms = Terms.unpack(packed[:, : size if free else used], evidence.classes)
+        if offered:  # the weight beyond the last stick belongs to empty communities too
+            empty, shares = terms.log_weights[labels.max() + 1 :], np.exp(terms.log_weights)
+            empty[:] = np.log(np.exp(empty) + max(1 - shares.sum(), 1e-300) / max(len(empty), 1))
         sweep_labels(links, terms, labels, sweeps, free, rng)
         table, moves = evidence.table(labels, size), Moves.none(offered, table.shape[1])
         if offered:

@@ -87,6 +87,7 @@ class Evidence:
         rows = tuple(block for block, *_ in observed)
         self.blocks = jax.device_put(Blocks(weights, edges, model.edge_weights, rows, everywhere))
         self._constant = float(degrees @ np.log(np.where(degrees > 0, propensities, 1)))
+        self._edge_sites = [site for block in model.edge_blocks for site in sites_of(block)]
         self._blanks: dict[int, Factors] = {}
 
     def hinted(self, communities: np.ndarray, strengths: np.ndarray) -> Self:
@@ -176,9 +177,7 @@ class Evidence:
 
     def edge_factors(self, q: Factors) -> Factors:
         """Those of the factors that belong to the model's edge blocks."""
-        return jax.device_get(
-            {s: q[s] for block in self.model.edge_blocks for s in sites_of(block)}
-        )
+        return jax.device_get({site: q[site] for site in self._edge_sites})
 
     def terms(self, update: Update) -> Terms:
         return Terms.unpack(update.terms, self.classes)
@@ -187,6 +186,12 @@ class Evidence:
         """log p(data, the partition), hints aside, with the sites integrated out."""
         update = self.update(self.table(labels))
         return update.bound + update.log_orders + self._constant
+
+    def of_features(self, labels: np.ndarray) -> float:
+        """The part of `log_joint` that the nodes' features give."""
+        table = self.table(labels)
+        bound, table[:, KINDS + self.classes :] = self.update(table).bound, 0
+        return bound - self.update(table).bound
 
     @cached_property
     def undivided(self) -> float:

@@ -4,8 +4,10 @@ from itertools import islice
 
 import numpy as np
 from scipy import sparse
+from scipy.special import entr
 
 from ...model.cells import renumber
+from ...model.scales import sample_rows
 from ...sparse_rows import (
     each_entry,
     indicator,
@@ -23,7 +25,7 @@ from .evidence import Evidence
 STORED = 2**25
 """The most labels that one set of draws holds."""
 
-WARMUP = 20
+WARMUP = 10
 """Transitions that a chain discards when it starts at a mode."""
 
 RUNNERS_UP = 8
@@ -80,13 +82,21 @@ def consensus(partitions: np.ndarray) -> np.ndarray:
     return pivot
 
 
-def completed(named: sparse.csr_array, between: sparse.csr_array) -> sparse.csr_array:
-    """Hand the probability that a row leaves unnamed to the communities most linked to its best.
+def central(partitions: list[np.ndarray]) -> int:
+    """Which partition is nearest to the others, by their mean variation of information."""
 
-    Args:
-        named: (nodes, communities), with no empty row.
-        between: (communities, communities) the edges between them.
-    """
+    def entropy(labels: np.ndarray) -> float:
+        return entr(np.unique(labels, return_counts=True)[1] / len(labels)).sum()
+
+    sampled = [sample_rows(labels).astype(np.int64) for labels in partitions]
+    joint = [[entropy(a * (b.max() + 1) + b) for b in sampled] for a in sampled]
+    return int(np.argmin(2 * np.mean(joint, 1) - np.diagonal(joint)))
+
+
+def with_runners_up(evidence: Evidence, named: sparse.csr_array) -> sparse.csr_array:
+    """Hand the probability that a row leaves unnamed to the communities most linked to its best."""
+    members = indicator(row_argmax(named))
+    between = members.T.tocsr() @ (evidence.adjacency @ members)
     links = between.tocoo()
     order = np.lexsort((-links.data, links.row == links.col, links.row))
     rank = np.arange(len(order)) - between.indptr[links.row[order]]

@@ -1,19 +1,19 @@
 """What a method is given on a graph, and the runs that the variational ones share."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
-from ...model.cells import renumber
 from ...model.observations import Coded, KnownLabels
 from ...model.scales import column_means, column_variances
-from ...sparse_rows import indicator
+from ...threads import in_threads
 from ..method import Inference, follow
+from ..precision import in_float64
 from .evidence import Evidence, State
-from .partitions import completed
+from .partitions import with_runners_up
+from .pooling import agree, plausible
 from .proposals import Tree
 from .search import Mode, Search, Settle
 
@@ -30,7 +30,9 @@ class GraphProblem:
 
     Attributes:
         points: The embedding, from which partitions are proposed.
-        start: Labels to start from, in place of those proposals.
+        starts: Labels from which each run starts, in place of those proposals.
+        disperse: Whether a sampler spreads its chains around the first start, or runs one chain
+            from each.
         free: Whether communities may merge and split.
         largest: The most communities in a first proposal, if that has a limit.
     """
@@ -39,11 +41,13 @@ class GraphProblem:
     points: np.ndarray
     seed: int
     progress: bool
-    start: np.ndarray | None = None
+    starts: Sequence[np.ndarray] = ()
+    disperse: bool = True
     free: bool = True
     largest: int | None = None
 
     @cached_property
+    @in_float64
     def views(self) -> list[np.ndarray]:
         """The embedding, and the observations in standard units if there are any."""
         blocks = (b for b in self.evidence.model.observations if not isinstance(b, KnownLabels))
@@ -54,40 +58,56 @@ class GraphProblem:
         table = np.nan_to_num((table - column_means(table)) / column_variances(table) ** 0.5)
         return [self.points, table.astype(np.float32)]
 
-    def search(self, run: Settle, moves: bool = True, largest: int | None = None) -> Mode:
-        """The best mode that a method's runs reach from proposals of ``largest`` communities."""
+    def runs(
+        self,
+        settle: Settle,
+        restarts: int,
+        moves: bool = True,
+        largest: int | None = None,
+        threads: bool = True,
+    ) -> list[Inference]:
+        """A variational method's answer from each start, or else from each of its restarts.
+
+        If the first two restarts agree, no more are made.
+
+        Args:
+            largest: The method's own limit on the communities in a first proposal.
+            threads: Whether the method's runs may share the cores.
+        """
         from tqdm import tqdm
 
-        rng, hidden = np.random.default_rng([self.seed, 2]), None if self.progress else True
-        with tqdm(desc="Communities", unit=" runs", leave=False, disable=hidden) as bar:
+        evidence, largest = self.evidence, self.largest or largest
 
-            def counted(evidence: Evidence, labels: np.ndarray, most: int | None) -> Mode:
-                bar.update()
-                return run(evidence, labels, most)
+        def counted(evidence: Evidence, labels: np.ndarray, most: int | None) -> Mode:
+            bar.update()
+            return settle(evidence, labels, most)
 
-            search = Search(self.evidence, counted, self.views, rng, self.largest or largest)
+        def run(number: int) -> Inference:
+            rng = np.random.default_rng([self.seed, 2, number])
+            search = Search(evidence, counted, self.views, rng, largest)
+            start = self.starts[number] if self.starts else None
             if self.free and moves:
-                return search.best(self.start)
-            if self.start is None:
-                return search.settle(Tree.of(self.points, rng).cut(self.largest or UNMOVED))
-            return search.settle(self.start)
+                return self._inference(search.best(start))
+            if start is None:
+                start = Tree.of(self.points, rng).cut(self.largest or UNMOVED)
+            return self._inference(search.settle(start))
 
-    def inference(self, mode: Mode) -> Inference:
-        """A mode as a method's result."""
-        memberships = with_runners_up(self.evidence, mode.memberships, mode.labels)
+        def several(numbers: range) -> list[Inference]:
+            return in_threads(run, numbers) if threads else list(map(run, numbers))
+
+        undivided, hidden = evidence.undivided, None if self.progress else True
+        with tqdm(desc="Communities", unit=" runs", leave=False, disable=hidden) as bar:
+            if self.starts:
+                return several(range(len(self.starts)))
+            found = several(range(min(restarts, 2)))
+            return plausible(
+                found if agree(found) else found + several(range(2, restarts)), undivided
+            )
+
+    def _inference(self, mode: Mode) -> Inference:
+        memberships = with_runners_up(self.evidence, mode.memberships)
         factors = self.evidence.edge_factors(mode.state.update.q)
         return Inference(memberships, edge_factors=factors, log_evidence=mode.score, **mode.trace)
-
-    def at(self, start: np.ndarray, free: bool) -> "GraphProblem":
-        return replace(self, start=renumber(start), free=free)
-
-
-def with_runners_up(
-    evidence: Evidence, named: sparse.csr_array, labels: np.ndarray
-) -> sparse.csr_array:
-    """Probabilities whose rows sum to 1, by `completed`."""
-    members = indicator(labels)
-    return completed(named, members.T.tocsr() @ (evidence.adjacency @ members))
 
 
 def until_settled(

@@ -78,7 +78,7 @@ class Search:
         while True:
             found = next((mode for mode in self.moves(best) if mode.score > best.score), best)
             if not self.is_gain(best, found):
-                return self.compact(found)
+                return found
             best = found
 
     def by_scale(self, tree: Tree, best: Mode) -> Mode:
@@ -110,7 +110,7 @@ class Search:
             fewer = merged(evidence, labels, cautious=False)
             doubt = mode.score - evidence.log_joint(labels)
             if evidence.log_joint(fewer) + 2 * doubt / mode.count > mode.score - doubt:
-                yield self.settle(fewer)
+                yield self.compact(self.settle(fewer))
 
     def merging(self, mode: Mode) -> Mode:
         """Make the merges that pay, for as long as the bound confirms them."""
@@ -120,7 +120,9 @@ class Search:
                 return mode
             found = self.settle(labels)
             if not self.is_gain(mode, found):
-                return _better(mode, found)
+                if labels.max() + 1 == mode.count:  # no more than its unused communities were gone
+                    return self.compact(found)
+                return _better(self.compact(mode), self.compact(found))
             mode = found
 
     def is_gain(self, before: Mode, after: Mode) -> bool:
@@ -132,7 +134,7 @@ class Search:
         return hard - self.evidence.undivided > abs(mode.score - self.evidence.undivided) / 2
 
     def compact(self, mode: Mode) -> Mode:
-        """Without the communities that no node prefers."""
+        """Without the communities that no node prefers. Only such modes are compared."""
         while mode.count < mode.memberships.shape[1]:
             width, mode = mode.memberships.shape[1], self.settle(mode.labels)
             if mode.memberships.shape[1] >= width:

@@ -12,6 +12,7 @@ from ...model.edges import Edges, EdgeWeights
 from ...model.factors import Beta, Factors
 from ...model.pairs import Counts, EdgeStatistics
 from ...model.weights import counts_after
+from ..precision import in_float64
 from ..updates import component_bounds, weights_bound
 from .links import KINDS, SIZE, SQUARES, VOLUME
 
@@ -141,6 +142,7 @@ def global_step(
     return Update(q, blocks.terms(q, size), own, bound, orders, birth)
 
 
+@in_float64
 def sticks_of(weights: Weights) -> str | None:
     """The site of the sticks, if the weights are broken from some."""
     factors = jax.eval_shape(lambda: weights.factors(2))

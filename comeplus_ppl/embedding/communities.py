@@ -1,0 +1,94 @@
+"""A graph's communities: the finest that the model infers, the level above them, and the doubt."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..graphs.levels import INSIDE, Levels
+from ..graphs.scores import Quotient
+from ..inference.method import Inference
+from ..inference.network.pooling import pooled
+from ..inference.network.problem import GraphProblem
+from ..inference.network.proposals import reassign
+from ..inference.network.seeding import seeded
+from ..inference.propagation import BeliefPropagation
+from ..sparse_rows import row_argmax
+from ..threads import in_threads
+
+SHARES = 8
+"""The runs, each at a level of its own choosing, that share a variational posterior."""
+
+
+def hierarchies(problem: GraphProblem, runs: list[Inference]) -> list[Levels]:
+    """The levels above each run's partition."""
+    evidence = problem.evidence
+
+    def refine(labels: np.ndarray) -> np.ndarray:
+        mode = BeliefPropagation().settle(evidence, evidence.arranged(labels), 1)
+        return evidence.arranged(mode.labels)
+
+    rngs = np.random.default_rng([problem.seed, 8]).spawn(len(runs))
+    finest = (evidence.arranged(row_argmax(run.responsibilities)) for run in runs)
+    return [
+        Levels(evidence, problem.points, z, refine, g) for z, g in zip(finest, rngs, strict=True)
+    ]
+
+
+def at_default_level(
+    problem: GraphProblem, labelled: GraphProblem, method: Any, runs: list[Inference]
+) -> tuple[Inference, Levels]:
+    """The posterior in which every run has chosen a level, and the most typical run's hierarchy.
+
+    At the finest level K stays free. At any other, the method infers the labels given K.
+
+    Args:
+        problem: That which the ``runs`` solved.
+        labelled: The same with any known labels, which come in once the level is chosen.
+    """
+    levels = hierarchies(problem, runs)
+    in_threads(lambda own: own.scores, levels)
+    count = len(runs) if runs[0].partitions is not None else max(SHARES, len(runs))
+    weights = np.interp(np.arange(count) + 0.5, [0, count], INSIDE)
+    shares = [(i % len(runs), levels[i % len(runs)].choose(w)) for i, w in enumerate(weights)]
+    is_free = {share: share[1] == levels[share[0]].n_finest for share in shares}
+    found = {share: runs[share[0]] for share in shares if is_free[share]}
+    for free in (False, True) if labelled.evidence.reserved else (False,):
+        if wanted := [share for share in is_free if is_free[share] == free]:
+            rungs = ((levels[run].groups(k)[levels[run].finest], free) for run, k in wanted)
+            starts = [start_from(labelled, *rung) for rung in rungs]
+            given = replace(labelled, starts=starts, free=free, disperse=False)
+            found |= zip(wanted, method.run_on_graph(given), strict=True)
+    posterior, typical = pooled(labelled.evidence, [found[share] for share in shares])
+    return posterior, levels[shares[typical][0]]
+
+
+def start_from(problem: GraphProblem, rung: np.ndarray, is_finest: bool) -> np.ndarray:
+    """A rung, with each node moved to the nearest centre, and a community for each known label."""
+    evidence = problem.evidence
+    moved = rung if is_finest else reassign(problem.points, rung, 10)
+    start = moved if evidence.arranged(moved).max() == rung.max() else rung
+    if evidence.reserved:
+        start = seeded(problem.points, start, evidence.known)
+    return evidence.arranged(start)
+
+
+def with_every_community(problem: GraphProblem, method: Any, start: np.ndarray) -> Inference:
+    """A method's answer with every community of the start, though the edges may not support all.
+
+    The members of one that would dissolve get a growing bonus for staying, until it stays.
+    """
+    evidence, problem = problem.evidence, replace(problem, starts=[start], free=False)
+    bonus, before = np.zeros(start.max() + 1), Quotient.of(evidence.adjacency, start).modularity()
+    for runner in dict.fromkeys([BeliefPropagation(), method]):
+        for _ in range(20):
+            hinted = evidence.hinted(np.where(bonus[start] > 0, start, -1), bonus[start])
+            found = pooled(evidence, runner.run_on_graph(replace(problem, evidence=hinted)))[0]
+            labels = row_argmax(found.responsibilities)
+            after = Quotient.of(evidence.adjacency, labels).modularity()
+            lost = np.bincount(labels, minlength=len(bonus)) == 0
+            lost |= before > 0 and after < before / 4 - 1e-3
+            if not lost.any():
+                break
+            bonus[lost] = 2 * bonus[lost] + 0.5
+    return replace(found, log_evidence=np.nan) if bonus.any() else found
