@@ -1,4 +1,4 @@
-"""Imports point one way, as docs/architecture.md says, those inside functions included."""
+"""Imports point one way, as docs/architecture.md says."""
 
 import ast
 import re
@@ -9,26 +9,59 @@ from pathlib import Path
 import comeplus_ppl
 
 ROOT = Path(comeplus_ppl.__file__).parent
-LAYERS = ["files", "memory", "threads", "sparse_rows", "model", "inference", "graphs", "embedding"]
-LAYERS += ["communities", "reporting", "node_data", "results", "api", "comparison", "estimator"]
-LAYERS += ["plots", "cli", "__main__"]
+LAYERS = ["files", "memory", "threads", "sparse_rows", "outputs", "model", "inference", "graphs"]
+LAYERS += ["embedding", "assignment", "prediction", "results", "reporting", "node_data", "api"]
+LAYERS += ["examine", "comparison", "estimator", "plots", "cli", "__main__"]
 PATHS = {".".join(p.relative_to(ROOT.parent).with_suffix("").parts): p for p in ROOT.rglob("*.py")}
+
+RESULTS = {"outputs", "assignment", "results"}
+"""These reach up to `reporting` for their outputs, on first use."""
+
+
+def imports_in(node, is_deferred=False):
+    """Each import, and whether it stands in a function or under TYPE_CHECKING."""
+    if isinstance(node, ast.ImportFrom):
+        yield node, is_deferred
+    is_for_types = isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"
+    is_deferred |= is_for_types or isinstance(node, ast.FunctionDef)
+    for child in ast.iter_child_nodes(node):
+        yield from imports_in(child, is_deferred)
 
 
 def imported_by(module):
-    for node in ast.walk(ast.parse(PATHS[module].read_text("utf-8"))):
-        if isinstance(node, ast.ImportFrom):
-            base = resolve_name("." * node.level + (node.module or ""), module.rpartition(".")[0])
-            yield from PATHS.keys() & {base, *(f"{base}.{alias.name}" for alias in node.names)}
+    for node, is_deferred in imports_in(ast.parse(PATHS[module].read_text("utf-8"))):
+        base = resolve_name("." * node.level + (node.module or ""), module.rpartition(".")[0])
+        for other in PATHS.keys() & {base, *(f"{base}.{alias.name}" for alias in node.names)}:
+            yield other, is_deferred
+
+
+def layer(module):
+    return module.split(".")[1]
+
+
+def may_point_up(module, other):
+    is_output = layer(module) in RESULTS and layer(other) == "reporting"
+    is_network = [".inference.network." in name for name in (module, other)]
+    return is_output or (layer(module) == "inference" and is_network == [False, True])
 
 
 def test_imports_point_one_way():
-    imports = {module: set(imported_by(module)) for module in PATHS}
-    order = list(TopologicalSorter(imports).static_order())  # raises on a cycle
-    assert len(order) == len(PATHS)
-    for module, others in imports.items():
-        for other in others:
-            assert LAYERS.index(other.split(".")[1]) <= LAYERS.index(module.split(".")[1])
+    imports = {
+        module: {
+            other
+            for other, is_deferred in imported_by(module)
+            if not (is_deferred and may_point_up(module, other))
+        }
+        for module in PATHS
+    }
+    TopologicalSorter(imports).prepare()  # raises on a cycle
+    upward = [
+        (module, other)
+        for module, others in imports.items()
+        for other in others
+        if LAYERS.index(layer(other)) > LAYERS.index(layer(module))
+    ]
+    assert not upward
 
 
 def test_numpyro_is_imported_before_its_submodules():

@@ -29,15 +29,12 @@ class Mixing(NamedTuple):
 
 def mixing(found: Inference) -> Mixing:
     """How well a sampler's label-aligned chains mixed."""
-    if found.partitions is not None:
-        totals, count = (
-            found.sample_stats["total_log_likelihood"],
-            len(np.unique(found.responsibilities.argmax(1))),
-        )
-        return mixing_of_partitions(found.partitions, totals, count)
     used = np.unique(found.responsibilities.argmax(1))
+    totals = found.sample_stats["total_log_likelihood"]
+    if found.partitions is not None:
+        return mixing_of_partitions(found.partitions, totals, len(used))
     watched = [found.samples[name][:, :, used] for name in ("weights", "means")]
-    watched.append(found.sample_stats["total_log_likelihood"])
+    watched.append(totals)
     draws = np.concatenate([array.reshape(*array.shape[:2], -1) for array in watched], 2)
     return mixing_of(draws, float(np.mean(found.sample_stats.get("diverging", 0))))
 
@@ -57,7 +54,8 @@ def mixing_of(draws: np.ndarray, divergent: float = 0.0) -> Mixing:
 def r_hat(draws: np.ndarray) -> np.ndarray:
     """The larger of the split R-hats of the bulk and the tails, for (chain, draw, quantity)."""
     folded = np.abs(draws - np.median(draws, axis=(0, 1)))
-    return np.maximum(*(diagnostics.gelman_rubin(_split_scores(x)) for x in (draws, folded)))
+    with np.errstate(divide="ignore", invalid="ignore"):  # two values may fold into one
+        return np.fmax(*(diagnostics.gelman_rubin(_split_scores(x)) for x in (draws, folded)))
 
 
 def bulk_ess(draws: np.ndarray) -> np.ndarray:

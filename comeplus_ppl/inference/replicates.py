@@ -84,10 +84,9 @@ def likelihoods_and_ratios(
 def _with_prior_ratios(posterior: Posterior, count: int, seed: int) -> Iterator[tuple[Draws, Any]]:
     found, target = posterior.inference, posterior.target
     if found.samples:
-        stats = {
-            "ratio": found.sample_stats.get("log_prior_ratio", 0 * found.samples["weights"][..., 0])
-        }
-        values = flatten(found.samples | stats, count)
+        zeros = np.zeros(found.samples["weights"].shape[:2])
+        ratios = found.sample_stats.get("log_prior_ratio", zeros)
+        values = flatten(found.samples | {"ratio": ratios}, count)
         yield values, values.pop("ratio")
         return
     size = affordable(target, count)
@@ -98,9 +97,7 @@ def _with_prior_ratios(posterior: Posterior, count: int, seed: int) -> Iterator[
 def prior_draws(posterior: Posterior, count: int, seed: int) -> Draws:
     """One chain of draws of every site and summary from the prior."""
     model, target = posterior.mixture, posterior.target
-    if posterior.inference.q and all(
-        map(_starts_at_its_prior, model.blocks)
-    ):  # which spares a compilation
+    if posterior.inference.q and all(map(_starts_at_its_prior, model.blocks)):  # compiles nothing
         at_prior = replace(posterior.inference, q=prior(model, posterior.truncation))
         return replace(posterior, inference=at_prior).draws(count, seed)
     values = draw_prior(target, jax.random.split(jax.random.key(seed), count))

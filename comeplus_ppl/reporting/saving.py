@@ -127,12 +127,8 @@ def _take_apart(fit: Fit) -> tuple[dict[str, Any], Arrays]:
 
 
 def _put_together(description: dict[str, Any], arrays: Arrays, nodes: Any, model: Any) -> Fit:
-    saved, small, embeddings, axes = (
-        description["fit"],
-        arrays["small"],
-        arrays["embeddings"],
-        arrays["axes"],
-    )
+    saved = description["fit"]
+    small, embeddings, axes = arrays["small"], arrays["embeddings"], arrays["axes"]
     adjacency = matrix("adjacency", arrays, (len(nodes),) * 2)
     rungs = [Rung(int(count), *scores) for count, *scores in arrays["ladder/rungs"].tolist()]
     ladder = Ladder(arrays["ladder/finest"], arrays["ladder/merges"], saved["default_rung"], rungs)
@@ -146,10 +142,8 @@ def _put_together(description: dict[str, Any], arrays: Arrays, nodes: Any, model
     posterior = from_arrays(description["posterior"], under("posterior/", arrays), model, ids)
     if saved["observes_edges"]:
         posterior = replace(posterior, adjacency=among(adjacency, small < 0))
-    graph, settings = (
-        Graph(nodes, adjacency, Reading(**saved["reading"])),
-        Settings(**saved["settings"]),
-    )
+    graph = Graph(nodes, adjacency, Reading(**saved["reading"]))
+    settings = Settings(**saved["settings"])
     return Fit(graph, settings, saved["seed"], embeddings, axes, ladder, posterior, small)
 
 

@@ -12,8 +12,8 @@ from scipy import special, stats
 
 import comeplus_ppl as cp
 from comeplus_ppl.inference.diagnostics import bulk_ess, r_hat
-from comeplus_ppl.reporting import export
-from comeplus_ppl.reporting.arviz_versions import loo, pareto_k
+from comeplus_ppl.reporting import mixture_export
+from comeplus_ppl.reporting.arviz_versions import LEGACY, loo, pareto_k
 
 plt.switch_backend("agg")
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # R-hat of a constant K
@@ -21,6 +21,11 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # R-hat of a 
 LABELS = np.repeat([0, 1], [40, 24])
 X = np.random.default_rng(0).normal(size=(64, 2)) + 7.0 * LABELS[:, None]
 IDS = [1, "1", (2, "b"), *(f"é {row}" for row in range(61))]
+
+
+def elpd(data):
+    found = az.loo(data)
+    return found.elpd_loo if LEGACY else found.elpd
 
 
 @pytest.fixture(scope="module")
@@ -45,8 +50,8 @@ def graph_like():
 def exports(variational, sampled, graph_like):
     found = {"variational": variational.to_arviz(), "sampled": sampled.to_arviz()}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(export, "NODES", 100)
-        patch.setattr(export, "POINTWISE", 10_000)
+        patch.setattr(mixture_export, "NODES", 100)
+        patch.setattr(mixture_export, "POINTWISE", 10_000)
         return found | {"graph": graph_like.to_arviz()}
 
 
@@ -65,7 +70,7 @@ def test_arviz_works_at_its_defaults(exports, kind):
 def test_compare_and_loo_agree_across_methods(exports):
     pair = {kind: exports[kind] for kind in ("variational", "sampled")}
     assert set(az.compare(pair).index) == set(pair)
-    assert loo(pair["variational"]).elpd == pytest.approx(loo(pair["sampled"]).elpd, abs=4)
+    assert elpd(pair["variational"]) == pytest.approx(elpd(pair["sampled"]), abs=4)
 
 
 @pytest.mark.parametrize("kind", ["variational", "sampled"])
@@ -122,7 +127,7 @@ def test_thinned_draws_and_one_chain(sampled):
     assert list(thinned["posterior"].data_vars) == ["means"]
     assert thinned["log_likelihood"]["x"].shape == (2, 100, 64)
     alone = cp.fit_mixture(X, cp.Gibbs(chains=1, draws=1000), truncation=4, init=LABELS).to_arviz()
-    assert loo(thinned).elpd == pytest.approx(loo(alone).elpd, abs=3)
+    assert elpd(thinned) == pytest.approx(elpd(alone), abs=3)
     assert len(az.summary(thinned)) == 4
     assert "weights[0]" in az.summary(alone).index
     with pytest.raises(ValueError, match=r"choose from .*'covariances'"):
@@ -142,6 +147,47 @@ def test_a_large_fit_is_cut_to_the_limits_and_keeps_every_parameter(exports, gra
 def test_k_hat_finds_a_known_tail(shape):
     weights = stats.genpareto(shape).rvs(200_000, np.random.default_rng(0))
     assert pareto_k(np.log(weights) - 5000) == pytest.approx(shape, abs=0.1)
+
+
+def test_our_loo_is_arvizs(exports):
+    table = exports["variational"]["log_likelihood"]["x"].to_numpy()[0]
+    assert loo(table).elpd == pytest.approx(elpd(exports["variational"]), abs=0.01)
+
+
+@pytest.mark.parametrize(("draws", "threshold"), [(100, 0.5), (320, 0.6), (4000, 0.7)])
+def test_the_pareto_threshold_follows_the_number_of_draws(draws, threshold):
+    levels = (np.arange(draws)[:, None] + 0.5) / draws
+    table = -np.log(stats.genpareto(np.linspace(0.2, 1, 17)).ppf(levels))
+    shapes = np.array([pareto_k(-column) for column in table.T])
+    assert np.any((shapes > 0.5) & (shapes < 0.7))
+    assert loo(table).unreliable == pytest.approx(np.mean(shapes > threshold))
+
+
+def test_loo_from_an_approximation_is_corrected_by_its_ratios():
+    """A Normal mean under a flat prior, whose leave-one-out densities are known."""
+    rng = np.random.default_rng(0)
+    y, wrong = rng.normal(size=20), stats.norm(0.3, 0.6)
+    exact = stats.norm((y.sum() - y) / 19, (20 / 19) ** 0.5).logpdf(y).sum()
+    means = wrong.rvs((4000, 1), rng)
+    table = stats.norm(means).logpdf(y)
+    assert loo(table, table.sum(1) - wrong.logpdf(means[:, 0])).elpd == pytest.approx(
+        exact, abs=0.1
+    )
+    assert loo(table).elpd < exact - 3
+
+
+def test_wide_data_keeps_enough_draws_for_loo(variational, monkeypatch):
+    """The limits are lowered, so that these points count as wide."""
+    monkeypatch.setattr(mixture_export, "POINTWISE", 640)
+    monkeypatch.setattr("comeplus_ppl.inference.draws.STORED", 100)
+    data = variational.to_arviz()
+    assert data["log_likelihood"].sizes["draw"] >= 100
+    assert np.isfinite(elpd(data))
+
+
+def test_a_count_that_takes_two_values_equally_often_has_an_r_hat():
+    counts = np.random.default_rng(0).permutation(np.arange(800) % 2).reshape(4, 200, 1)
+    assert r_hat(counts) == pytest.approx(1, abs=0.02)
 
 
 def test_our_r_hat_and_ess_are_arvizs():

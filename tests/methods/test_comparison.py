@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import comeplus_ppl as cp
-from comeplus_ppl import comparison
 from comeplus_ppl.inference.diagnostics import bulk_ess
+from comeplus_ppl.reporting import comparison
 
 
 @pytest.fixture(scope="module")
@@ -62,15 +62,16 @@ def test_short_chains_are_not_converged(clusters):
     assert not cp.fit_mixture(clusters[0], cp.Gibbs(draws=10, warmup=0)).converged
 
 
-def test_a_graph_fit_gives_the_model_the_start_and_the_ids(clusters, monkeypatch):
+def test_a_posterior_gives_the_model_and_the_ids(clusters, monkeypatch):
     monkeypatch.setattr(comparison, "_figures", lambda found, _: {"converged": found.converged})
     X, labels = clusters
     ids = [f"n{row}" for row in range(len(X))]
-    fit = cp.Fit(*[None] * 7, cp.Posterior.from_memberships(X, labels, cp.Model(), 20, ids))
-    found = cp.compare(fit, [cp.CAVI(moves=False), cp.CAVI(max_iter=1, moves=False)])
+    given = cp.Posterior.from_memberships(X, labels, cp.Model(cp.StickBreaking(0.5)), 20, ids)
+    methods = [cp.CAVI(moves=False), cp.CAVI(max_iter=1, moves=False)]
+    found = cp.compare(given, methods, init=labels)
     assert list(found.table.index) == ["CAVI 1", "CAVI 2"]
     assert list(found.table["converged"]) == [True, False]
-    assert found.posteriors["CAVI 1"].truncation == 3
+    assert found.posteriors["CAVI 1"].model.weights.concentration == 0.5
     assert found.posteriors["CAVI 1"].nodes == ids
 
 
@@ -87,7 +88,7 @@ def test_a_chosen_method_refuses_before_any_other_runs(monkeypatch):
     monkeypatch.setattr(cp.CAVI, "run", lambda *_: pytest.fail("CAVI ran"))
     X = np.random.default_rng(0).normal(size=(13_184, 32))
     with pytest.raises(ValueError, match=r"NUTS would take.*cp\.Gibbs"):
-        comparison.compare(X, [cp.CAVI(), cp.NUTS()], truncation=5)
+        cp.compare(X, [cp.CAVI(), cp.NUTS()], truncation=5)
     with pytest.raises(ValueError, match=r"NUTS would take.*cp\.Gibbs"):
         cp.fit_mixture(X, cp.NUTS(), truncation=5)
 

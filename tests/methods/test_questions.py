@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy import linalg, sparse, stats
+from scipy import linalg, sparse, special, stats
 
 import comeplus_ppl as cp
 from comeplus_ppl.inference.method import Inference
@@ -73,3 +73,22 @@ def test_distances_match_the_wasserstein_formula():
             covariances[a] + covariances[b] - 2 * root
         )
         assert table.loc[a, b] ** 2 == pytest.approx(square, abs=1e-8)
+
+
+def test_score_samples_is_a_long_average_over_q_in_32_dimensions():
+    """Few points for the dimensions leave the precision in doubt, so a short average falls low."""
+    rng = np.random.default_rng(0)
+    X, new = rng.normal(size=(120, 32)), rng.normal(size=(12, 32))
+    model = cp.Model(weights=cp.Dirichlet(1))
+    posterior = cp.Posterior.from_memberships(X, np.zeros(120, int), model)
+    means, precisions = posterior.q["means"], posterior.q["precision_trils"]
+    dof, mean_precision = float(precisions.dof[0]), np.asarray(precisions.mean[0], float)
+    trils = np.linalg.cholesky(stats.wishart(dof, mean_precision / dof).rvs(10_000, rng))
+    centres = rng.multivariate_normal(means.mean[0], means.covariance[0], len(trils))
+    squares = (((new - centres[:, None]) @ trils) ** 2).sum(2)
+    log_dets = np.log(np.diagonal(trils, axis1=1, axis2=2)).sum(1, keepdims=True)
+    logs = log_dets - squares / 2 - 16 * np.log(2 * np.pi)
+    gaps = posterior.score_samples(new) - special.logsumexp(logs, 0, 1 / len(logs))
+    print(gaps.mean(), gaps)  # DEBUG
+    assert abs(gaps.mean()) < 0.15
+    assert np.abs(gaps).max() < 0.5

@@ -69,8 +69,8 @@ def given():
     """Gives a posterior that has these vectors and labels, without any inference."""
 
     def posterior_with(vectors, labels):
-        from comeplus_ppl.graphs.scores import indicator
         from comeplus_ppl.inference.method import Inference
+        from comeplus_ppl.sparse_rows import indicator
 
         return cp.Posterior(cp.Model(), vectors, "CAVI", Inference(indicator(labels), True))
 

@@ -1,3 +1,4 @@
+import contextlib
 import io
 import json
 import zipfile
@@ -51,6 +52,26 @@ def test_a_loaded_fit_takes_other_rungs_and_new_nodes(fit, path):
     assert_same(loaded.predict(edges), fit.predict(edges))
     for count in (fit.n_communities - 1, fit.n_communities + 1):
         assert_same(loaded.at(count), fit.at(count))
+
+
+def test_a_loaded_gibbs_fit_keeps_its_partitions_and_its_weights_block(fit, tmp_path):
+    sampled = fit.at(fit.n_communities, cp.Gibbs(chains=2, draws=50))
+    sampled.save(tmp_path / "fit.npz")
+    loaded = cp.load(tmp_path / "fit.npz")
+    assert_same(loaded, sampled)
+    assert repr(loaded) == repr(sampled)
+    assert repr(loaded.posterior.model) == repr(sampled.posterior.model)
+    np.testing.assert_array_equal(loaded.partitions(), sampled.partitions())
+    assert loaded.k_distribution().equals(sampled.k_distribution())
+    for site in ("inside_rates", "between_rate", "inside_weight_shares"):
+        np.testing.assert_array_equal(loaded.posterior.q[site], sampled.posterior.q[site])
+
+
+def test_a_graphs_posterior_saved_alone_keeps_its_edges(fit, tmp_path):
+    fit.posterior.save(tmp_path / "posterior.npz")
+    loaded = cp.load(tmp_path / "posterior.npz")
+    np.testing.assert_array_equal(loaded.partitions(20), fit.posterior.partitions(20))
+    assert loaded.inference.log_evidence == fit.posterior.inference.log_evidence
 
 
 def test_a_loaded_posterior_is_the_same_in_arviz(posterior, tmp_path):
@@ -128,6 +149,23 @@ def test_an_incomplete_archive_is_refused(path, name, content):
         cp.load(path)
 
 
+def test_an_array_of_another_length_is_refused(path):
+    whole, opened = path.read_bytes(), []
+    with np.load(path) as archive:
+        arrays = {name: archive[name] for name in archive if not name.endswith(".json")}
+    for name, array in arrays.items():
+        if array.ndim == 0 or name == "ladder/rungs":  # any number of rungs may be listed
+            continue
+        path.write_bytes(whole)
+        np.save(shorter := io.BytesIO(), array[:-1])
+        rewrite(path, f"{name}.npy", shorter.getvalue())
+        with contextlib.suppress(ValueError):
+            cp.load(path)
+            opened.append(name)
+    assert len(arrays) > 20
+    assert not opened
+
+
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(ValueError, match=r"absent\.npz: cannot read"):
         cp.load(tmp_path / "absent.npz")
@@ -156,8 +194,9 @@ def test_a_file_larger_than_memory_is_refused(path, monkeypatch):
         cp.load(path)
 
 
-def test_the_file_of_the_first_release_loads():
-    loaded = cp.load(Path(__file__).parent / "version-1.npz")
+@pytest.mark.parametrize("version", range(1, saving.VERSION + 1))
+def test_a_file_of_each_format_loads(version):
+    loaded = cp.load(Path(__file__).parent / f"version-{version}.npz")
     cliques = [{"1", 1, ("a", 2), "Zoë", 4, 5}, set(range(6, 12))]
     assert loaded.communities == cliques
     assert (loaded.seed, loaded.settings.dimensions, loaded.embeddings.shape) == (7, 4, (12, 4))

@@ -60,14 +60,10 @@ def check_graph(
 def closed_form(evidence: Evidence, pairs: Pairs, q: Factors) -> Array:
     """The ELBO, where ``q["assignments"]`` holds the logits of ξ."""
     shares, links = jax.nn.softmax(q["assignments"]), evidence.links
-    table, is_hint = (
-        _table(evidence, pairs, shares),
-        links.hints[:, None] == np.arange(shares.shape[1]),
-    )
+    table = _table(evidence, pairs, shares)
     own, common = evidence.blocks.bounds(q, table)
-    labels = (
-        jax.scipy.special.entr(shares) + shares * is_hint * links.hint_strengths[:, None]
-    ).sum()
+    hints = (links.hints[:, None] == np.arange(len(table))) * links.hint_strengths[:, None]
+    labels = (jax.scipy.special.entr(shares) + shares * hints).sum()
     weights = weights_bound(evidence.blocks.weights, q, table[:, SIZE])
     return own.sum() + common + weights + labels + evidence.constant
 

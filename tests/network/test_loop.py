@@ -15,8 +15,7 @@ import pytest
 from sklearn.metrics import adjusted_mutual_info_score as ami
 
 import comeplus_ppl as cp
-from comeplus_ppl.communities import checkpoint
-from comeplus_ppl.embedding import training
+from comeplus_ppl.embedding import checkpoint, training
 
 SMALL = cp.Settings(dimensions=4)
 
@@ -76,7 +75,7 @@ def test_two_labels_in_a_small_component_do_not_merge_their_classes():
 
 def test_a_sampler_stays_on_the_communities_of_a_small_graph(club):
     sampled = club.at(2, method=cp.Gibbs(chains=2, draws=100))
-    np.testing.assert_array_equal(sampled.memberships, club.memberships)
+    np.testing.assert_array_equal(sampled.labels, club.labels)
     np.testing.assert_allclose(sampled.posterior.means, club.posterior.means, atol=0.3)
 
 

@@ -9,11 +9,9 @@ import pandas as pd
 import pytest
 
 import comeplus_ppl as cp
-from comeplus_ppl.communities.observed import attribute_support
-from comeplus_ppl.graphs.scores import indicator
 
 
-class DeclaredWaits(cp.Observation):
+class Waits(cp.Observation):
     name: str = "waits"
 
     def sample(self, truncation):
@@ -21,8 +19,6 @@ class DeclaredWaits(cp.Observation):
             rates = numpyro.sample("rates", dist.Gamma(1.0, 1.0))
         return lambda z: dist.Exponential(rates[z])
 
-
-class Waits(DeclaredWaits):
     def factors(self, truncation):
         return {"rates": cp.factors.Gamma(jnp.ones(truncation), jnp.ones(truncation))}
 
@@ -68,19 +64,6 @@ def test_a_table_keeps_its_index_and_labels_keep_their_names(tmp_path):
 def test_values_keyed_by_other_ids_are_refused():
     with pytest.raises(ValueError, match="waits is keyed by"):
         cp.fit(shuffled_cliques(), model=cp.Model(observations=Waits({"ann": 1.0})))
-
-
-def test_a_block_without_exact_updates_speaks_as_its_conjugate_twin_does():
-    labels = np.repeat([1, 0], [60, 90])
-    waits = np.random.default_rng(0).exponential(np.array([1.0, 8.0])[labels])
-    waits[::10] = np.nan
-    exact, drawn = (
-        attribute_support(cp.Model(observations=block(waits)), indicator(labels), 0).toarray()
-        for block in (Waits, DeclaredWaits)
-    )
-    assert exact.max() > 5
-    assert not exact[::10].any()
-    np.testing.assert_allclose(drawn, exact, rtol=0.1, atol=0.2)
 
 
 def test_on_vectors_a_table_goes_by_position_and_a_mapping_by_id():

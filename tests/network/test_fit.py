@@ -160,7 +160,7 @@ def test_overlapping_communities_follow_the_threshold(hard):
     ],
 )
 def test_an_impossible_request_is_refused_before_training(options, message, monkeypatch):
-    monkeypatch.delattr("comeplus_ppl.communities.fitting.Trainer")
+    monkeypatch.delattr("comeplus_ppl.embedding.loop.Trainer")
     with pytest.raises(ValueError, match=message):
         cp.fit([(0, 1), (1, 2), (3, 4), (4, 5)], **options)
 
