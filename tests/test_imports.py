@@ -14,6 +14,7 @@ LAYERS += ["embedding", "assignment", "prediction", "results", "reporting", "nod
 LAYERS += ["examine", "comparison", "estimator", "plots", "cli", "__main__"]
 PATHS = {".".join(p.relative_to(ROOT.parent).with_suffix("").parts): p for p in ROOT.rglob("*.py")}
 
+INFERENCE = "comeplus_ppl.inference"
 RESULTS = {"outputs", "assignment", "results"}
 """These reach up to `reporting` for their outputs, on first use."""
 
@@ -40,9 +41,11 @@ def layer(module):
 
 
 def may_point_up(module, other):
+    if (module, other) == (f"{INFERENCE}.questions", f"{INFERENCE}.posterior"):
+        return True  # the questions name the type of the result that they serve
     is_output = layer(module) in RESULTS and layer(other) == "reporting"
-    is_network = [".inference.network." in name for name in (module, other)]
-    return is_output or (layer(module) == "inference" and is_network == [False, True])
+    is_network = [name.startswith(f"{INFERENCE}.network.") for name in (module, other)]
+    return is_output or (layer(module) == layer(other) == "inference" and sum(is_network) == 1)
 
 
 def test_imports_point_one_way():

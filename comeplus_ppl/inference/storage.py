@@ -66,7 +66,6 @@ def from_arrays(
     description: dict[str, Any], arrays: Arrays, model: Any = None, nodes: Any = None
 ) -> Posterior:
     """The inverse of `to_arrays`. A fit of the user's own blocks or function needs ``model``."""
-
     kinds = _kinds(description["blocks"], model)
     blocks = []
     for i, (kind, saved) in enumerate(zip(kinds, description["blocks"], strict=True)):
@@ -115,17 +114,35 @@ def _assembled(blocks: list[Any]) -> Model:
 
 def _check_lengths(model: Any, vectors: np.ndarray, found: Inference, nodes: Any) -> None:
     count, truncation = found.responsibilities.shape
-    own = [f for site, f in found.q.items() if site not in model.shared]
+    own = [f for site, f in (found.q | found.edge_factors).items() if site not in model.shared]
     labels = [getattr(found, name) for name in LABELS if getattr(found, name) is not None]
     require_agreeing(
         vectors=vectors.ndim == 2 and all(len(b.values) == count for b in model.observations),
         nodes=nodes is None or len(nodes) == count,
         responsibilities=np.diff(found.responsibilities.indptr).all(),
         factors=all(len(leaf) == truncation for leaf in jax.tree.leaves(own)),
-        samples=len({draws.shape[:2] for draws in found.samples.values()}) <= 1,
+        samples=all(len({a.shape[:2] for a in each}) <= 1 for each in _drawn_together(found)),
         partitions=all(each.shape[-1] == count for each in labels),
         trace=len(found.elbo) == len(found.times),
+        priors=not isinstance(model, Model) or _priors_agree(model, vectors, found),
     )
+
+
+def _drawn_together(found: Inference) -> list[list[np.ndarray]]:
+    """The arrays that share their chains and draws. Statistics go with partitions, if any."""
+    samples, stats = list(found.samples.values()), list(found.sample_stats.values())
+    return [samples + stats] if found.partitions is None else [samples, [found.partitions, *stats]]
+
+
+def _priors_agree(model: Model, vectors: np.ndarray, found: Inference) -> bool:
+    """Whether our own blocks have the vectors' columns, and the factors' classes of weight."""
+    settings = vars(model.components).values() if is_built_in(model.components) else ()
+    widths = {size for setting in settings for size in np.shape(setting)}
+    classes = set()
+    if block := model.edge_weights:
+        shares = [found.edge_factors[site] for site in block.shared if site in found.edge_factors]
+        classes = {block.classes, len(block.cuts) + 1, *map(len, jax.tree.leaves(shares))}
+    return widths <= {1, vectors.shape[1]} and len(classes) <= 1
 
 
 def require_agreeing(**parts: Any) -> None:

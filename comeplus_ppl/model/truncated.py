@@ -51,7 +51,9 @@ class TruncatedGamma(Gamma):
     def quantile(self, probability: Array) -> Array:
         """The inverse of the distribution function, differentiable in the parameters."""
         logs = self._spread(np.linspace(-1, 1, CELLS + 1))
-        heights = self._log_kernel(logs)
+        width = logs[..., 1] - logs[..., 0]
+        # A chord lies below a concave curve, by rate · eᵗ · width² / 12 on average.
+        heights = self._replace(rate=self.rate * (1 - width**2 / 12))._log_kernel(logs)
         heights -= jax.lax.stop_gradient(heights.max(-1, keepdims=True))
         rises = jnp.diff(heights)
         rises = jnp.where(jnp.abs(rises) < 1e-6, 1e-6, rises)
@@ -64,7 +66,7 @@ class TruncatedGamma(Gamma):
             for each in (logs[..., :-1], masses, rises, ends - wanted)
         )
         across = jnp.log1p((1 - beyond / mass).clip(0, 1) * jnp.expm1(rise)) / rise
-        return jnp.exp(start + across * (logs[..., 1] - logs[..., 0])).clip(self.low, self.high)
+        return jnp.exp(start + across * width).clip(self.low, self.high)
 
     def distribution(self) -> "Distribution":
         from .distributions import TruncatedGamma

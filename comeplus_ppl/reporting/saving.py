@@ -136,7 +136,8 @@ def _put_together(description: dict[str, Any], arrays: Arrays, nodes: Any, model
         nodes=small.shape == ladder.finest.shape == (len(nodes),),
         embeddings=embeddings.shape == (len(nodes), len(axes)),
         axes=axes.shape[1:] == arrays["posterior/vectors"].shape[1:],
-        merges=ladder.merges.shape[1:] == (2,) and (ladder.merges < ladder.n_finest).all(),
+        merges=ladder.merges.shape == (ladder.n_finest - rungs[-1].n_communities, 2)
+        and (ladder.merges < ladder.n_finest).all(),
     )
     ids = [nodes[row] for row in np.flatnonzero(small < 0).tolist()]
     posterior = from_arrays(description["posterior"], under("posterior/", arrays), model, ids)

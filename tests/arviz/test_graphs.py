@@ -34,7 +34,6 @@ def exports(fit):
 def ranking(fits):
     """The names from best to worst, and how far behind the best each is, with its error."""
     table = az.compare({name: each.to_arviz(draws=200) for name, each in fits.items()})
-    print(table)  # DEBUG
     return list(table.index), table["elpd_diff"].abs(), table["dse"]
 
 

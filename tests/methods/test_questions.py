@@ -89,6 +89,5 @@ def test_score_samples_is_a_long_average_over_q_in_32_dimensions():
     log_dets = np.log(np.diagonal(trils, axis1=1, axis2=2)).sum(1, keepdims=True)
     logs = log_dets - squares / 2 - 16 * np.log(2 * np.pi)
     gaps = posterior.score_samples(new) - special.logsumexp(logs, 0, 1 / len(logs))
-    print(gaps.mean(), gaps)  # DEBUG
     assert abs(gaps.mean()) < 0.15
     assert np.abs(gaps).max() < 0.5

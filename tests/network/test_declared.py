@@ -94,7 +94,8 @@ def test_plain_numpyro_svi_finds_the_groups_from_the_model_and_guide(planted):
 
     def guide(*_):
         def positive(name, value):
-            return jnp.exp(numpyro.param(name, jnp.log(jnp.array(value))))
+            """It moves slowly, or the rates would fall to chance before the labels take sides."""
+            return jnp.array(value) * jnp.exp(numpyro.param(name, jnp.zeros(np.shape(value))) / 10)
 
         q = {
             "proportions": cp.factors.Dirichlet(positive("counts", [40.0, 40.0])),
@@ -117,7 +118,7 @@ def test_plain_numpyro_svi_finds_the_groups_from_the_model_and_guide(planted):
     assert ami(truth, found["logits"].argmax(1)) == 1
     edges, apart = adjacency.toarray(), truth[:, None] != truth
     between = edges[apart].sum() / exposures_of(edges)[apart].sum()
-    assert np.exp(found["b"]) / 200 == pytest.approx(between, rel=0.25)
+    assert np.exp(found["b"] / 10) / 2 == pytest.approx(between, rel=0.25)
 
 
 def test_simulated_graphs_have_the_declared_chance_of_each_edge():

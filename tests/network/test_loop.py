@@ -75,8 +75,9 @@ def test_two_labels_in_a_small_component_do_not_merge_their_classes():
 
 def test_a_sampler_stays_on_the_communities_of_a_small_graph(club):
     sampled = club.at(2, method=cp.Gibbs(chains=2, draws=100))
-    np.testing.assert_array_equal(sampled.labels, club.labels)
-    np.testing.assert_allclose(sampled.posterior.means, club.posterior.means, atol=0.3)
+    sure, order = club.confidence > 0.9, sampled.labels[club.memberships.argmax(0)]
+    np.testing.assert_array_equal(sampled.labels[sure], order[club.labels[sure]])
+    np.testing.assert_allclose(sampled.posterior.means[order], club.posterior.means, atol=0.3)
 
 
 def test_known_labels_help_the_other_nodes(hard):

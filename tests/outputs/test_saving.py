@@ -163,7 +163,7 @@ def test_an_array_of_another_length_is_refused(path):
             cp.load(path)
             opened.append(name)
     assert len(arrays) > 20
-    assert not opened
+    assert opened == []
 
 
 def test_a_missing_file_is_named(tmp_path):

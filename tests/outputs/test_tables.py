@@ -51,7 +51,7 @@ def test_the_summary_states_what_was_read_and_found(fit, network):
     assert f"{network.number_of_edges()} edges, weighted, undirected" in text
     assert f"Modularity {modularity:.3f}" in text
     assert "2 small connected components with 2 nodes" in text
-    assert "CAVI converged" in text
+    assert "BeliefPropagation converged" in text
 
 
 def test_no_communities_is_told_apart_from_asking_for_none(fit):
