@@ -114,7 +114,8 @@ def _assembled(blocks: list[Any]) -> Model:
 
 def _check_lengths(model: Any, vectors: np.ndarray, found: Inference, nodes: Any) -> None:
     count, truncation = found.responsibilities.shape
-    own = [f for site, f in (found.q | found.edge_factors).items() if site not in model.shared]
+    shared = model.shared if isinstance(model, Model) else found.edge_factors
+    own = [f for site, f in (found.q | found.edge_factors).items() if site not in shared]
     labels = [getattr(found, name) for name in LABELS if getattr(found, name) is not None]
     require_agreeing(
         vectors=vectors.ndim == 2 and all(len(b.values) == count for b in model.observations),

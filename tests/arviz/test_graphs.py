@@ -91,6 +91,12 @@ def test_a_geometric_graph_fails_the_check_of_triangles():
     assert data["observed_data"]["triangles"] > data["posterior_predictive"]["triangles"].max()
 
 
+def test_a_finite_model_whose_spare_communities_wander_is_exported():
+    model = cp.Model(weights=cp.Dirichlet(5))
+    fit = cp.fit(nx.Graph(nx.karate_club_graph().edges), model=model, settings=SETTINGS)
+    assert fit.to_arviz(draws=200)["posterior"]["n_communities"].max() == 5
+
+
 def test_five_communities_are_not_preferred_on_a_random_graph():
     one = cp.fit(nx.gnm_random_graph(200, 1200, seed=0), settings=SETTINGS)
     assert one.n_communities == 1

@@ -76,11 +76,6 @@ def summary(partitions, shares=None):
 def assert_matches(partitions, log_joints):
     exact = summary(all_partitions(), special.softmax(log_joints))
     assert exact[0].max() < 0.7, "the posterior must be in doubt"
-    print(
-        [np.abs(a - b).max() for a, b in zip(summary(partitions), exact)],
-        exact[0].round(3),
-        summary(partitions)[0].round(3),
-    )  # DEBUG
     for found, wanted in zip(summary(partitions), exact, strict=True):
         np.testing.assert_allclose(found, wanted, atol=0.03)
 

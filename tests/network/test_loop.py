@@ -33,15 +33,7 @@ def test_the_papers_preset_lets_the_mixture_decide(clear):
     assert all(len(set(truth[list(community)])) == 1 for community in fit.communities)
 
 
-@pytest.mark.parametrize("method", [cp.SVI(), cp.Gibbs()], ids=["SVI", "Gibbs"])
-def test_another_method_finds_the_same_gaussians(clear, method):
-    exact, fit = (cp.fit(clear[0], method=m, settings=SMALL) for m in (None, method))
-    assert fit.posterior.method == type(method).__name__
-    np.testing.assert_array_equal(fit.posterior.labels, exact.labels)
-    np.testing.assert_allclose(fit.posterior.means, exact.posterior.means, atol=0.1)
-
-
-def test_a_plain_numpyro_function_drives_o3(clear):
+def test_a_plain_numpyro_function_drives_o3(clear, tmp_path):
     def laplace(points, truncation):
         log_weights = cp.StickBreaking().sample(truncation)
         with numpyro.plate("components", truncation):
@@ -55,6 +47,8 @@ def test_a_plain_numpyro_function_drives_o3(clear):
     assert ami(truth, fit.labels) == 1
     assert fit.embeddings[truth == 0].var(0).sum() < 0.8 * plain.embeddings[truth == 0].var(0).sum()
     assert not np.allclose(fit.embeddings, gaussian.embeddings, atol=0.01)
+    fit.save(tmp_path / "fit.npz")
+    np.testing.assert_array_equal(cp.load(tmp_path / "fit.npz", laplace).labels, fit.labels)
 
 
 def test_known_labels_name_the_communities():

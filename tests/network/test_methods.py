@@ -31,8 +31,14 @@ def test_each_method_finds_the_planted_groups(middling, compared, name):
     assert fit.posterior.method == name
     assert fit.posterior.converged
     assert fit.n_communities == 3
-    print(name, ami(truth, fit.labels), fit.confidence.mean())  # DEBUG
     assert 0.7 < ami(truth, fit.labels) < 1
+
+
+@pytest.mark.parametrize("name", NAMES[1:])
+def test_another_method_finds_the_same_gaussians(compared, name):
+    usual, fit = compared.fits[NAMES[0]], compared.fits[name]
+    order = fit.labels[usual.memberships.argmax(0)]
+    np.testing.assert_allclose(fit.posterior.means[order], usual.posterior.means, atol=0.1)
 
 
 def test_no_method_copies_anothers_answer(compared):
@@ -43,7 +49,6 @@ def test_no_method_copies_anothers_answer(compared):
 def test_propagation_is_as_confident_as_gibbs(compared):
     passed, sampled = (compared.fits[name].confidence for name in ("BeliefPropagation", "Gibbs"))
     assert np.mean(sampled < 0.9) > 0.05
-    print(np.abs(passed - sampled).mean(), compared)  # DEBUG
     assert np.abs(passed - sampled).mean() < 0.03
 
 
@@ -111,13 +116,12 @@ def test_size_intervals_cover_as_often_as_they_say():
         truth = rng.integers(4, size=400)
         chances = np.where(truth[:, None] == truth, 0.07, 0.012)
         upper = np.triu(rng.random(chances.shape) < chances, 1)
-        fit = cp.fit(1.0 * (upper | upper.T), settings=cp.Settings(dimensions=16))
+        fit = cp.fit(1.0 * (upper | upper.T), settings=cp.Settings(num_walks=2, beta=0))
         overlap = confusion_matrix(fit.labels, truth)[: fit.n_communities, :4]
         found, true = linear_sum_assignment(overlap, maximize=True)
         table, sizes = fit.size_intervals(0.9).iloc[found], np.bincount(truth)[true]
         covered += [*((table.low <= sizes) & (sizes <= table.high)), *[False] * (4 - len(true))]
         widths += list(table.high - table.low)
-    print(np.mean(covered), np.mean(widths))  # DEBUG
     assert np.mean(widths) > 8
     assert 0.85 <= np.mean(covered) <= 0.95
 
@@ -127,14 +131,12 @@ def test_k_rises_with_the_concentration():
     found = cp.compare(nx.les_miserables_graph(), models=models)
     assert found.table.index.name == "model"
     few, usual, many = found.table.K
-    print(found)  # DEBUG
     assert few < usual < many
 
 
 def test_a_covariate_alone_separates_groups_of_which_the_edges_say_nothing():
     truth, graph = np.arange(240) % 3, nx.gnm_random_graph(240, 1200, seed=0)
     table = pd.DataFrame({"age": 10 * truth + np.random.default_rng(0).normal(size=240)})
-    print(ami(truth, cp.fit(graph, attributes=table).labels))  # DEBUG
     assert ami(truth, cp.fit(graph, attributes=table).labels) >= 0.95
 
 

@@ -124,7 +124,7 @@ def test_a_failed_write_leaves_the_earlier_file(fit, path, monkeypatch, failure)
     assert path.read_bytes() == before
 
 
-def test_damage_is_refused_or_harmless(fit, path):
+def test_damage_is_refused_or_harmless(path):
     whole, rng, refused = path.read_bytes(), np.random.default_rng(0), 0
     places = [*rng.integers(0, len(whole), 30), *range(len(whole) - 2000, len(whole), 23)]
     for at in places:
@@ -135,7 +135,8 @@ def test_damage_is_refused_or_harmless(fit, path):
             except ValueError as error:
                 refused += str(error).startswith(f"{path}: ")
             else:
-                assert repr(loaded) == repr(fit)
+                loaded.save(path)
+                assert path.read_bytes() == whole
     assert refused > len(places)
 
 

@@ -84,7 +84,8 @@ def sharing(evidence: Evidence, terms: Terms, labels: np.ndarray, sample: Sample
         """A message, or a belief where there is no edge, as named part + unnamed · weights."""
         lengths, names, shares = (each[near] for each in messages.beliefs)
         unnamed, sent = messages.unnamed[near], messages.sent[places[near, far][sample.is_edge]]
-        unnamed[sample.is_edge], shares[sample.is_edge] = sent[:, 0], sent[:, 1:]
+        with np.errstate(invalid="ignore"):  # a message holds anything past its length
+            unnamed[sample.is_edge], shares[sample.is_edge] = sent[:, 0], sent[:, 1:]
         named = Beliefs(lengths, names, shares).matrix(count)
         named.data -= each_entry(unnamed, named) * weights[named.indices]
         totals = row_sums(named) + unnamed

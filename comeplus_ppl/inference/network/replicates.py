@@ -38,8 +38,11 @@ def given_partitions(
     """
     if not all(map(has_exact_updates, evidence.model.edge_blocks)):
         return from_factors(fitted, len(partitions), seed)
-    count = max(int(partitions.max()) + 1, evidence.model.size or 0)
-    updates = (evidence.update(evidence.table(labels, count)).q for labels in partitions)
+    # The edges alone, and with no limit on K, since aligned labels may pass a finite model's.
+    edges = evidence.blocks.edges.replace(embedding_weight=0.0)
+    model = Model(edges=edges, edge_weights=evidence.model.edge_weights)
+    alone, count = Evidence(model, evidence.adjacency, evidence.vectors), int(partitions.max()) + 1
+    updates = (alone.update(alone.table(labels, count)).q for labels in partitions)
     drawn = [_draw({s: q[s] for s in fitted}, seed + i, 1) for i, q in enumerate(updates)]
     return jax.tree.map(lambda *each: np.concatenate(each), *drawn)
 
