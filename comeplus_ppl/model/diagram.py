@@ -17,6 +17,8 @@ WIDTH, HEIGHT = 2.4, 1.5
 Kinds = dict[str, tuple[bool, str]]
 """Whether each site is observed, and its plate."""
 
+Places = dict[str, tuple[float, float]]
+
 
 def plate_diagram(model: Any, vectors: np.ndarray, adjacency: Any) -> Figure:
     """The diagram of a model that is scaled to the vectors, and to the graph if there is one."""
@@ -32,15 +34,25 @@ def plate_diagram(model: Any, vectors: np.ndarray, adjacency: Any) -> Figure:
     parents = {name: set(relations["sample_sample"][name]) & set(families) for name in families}
 
     kinds = {name: (name in relations["observed"], plates.get(name, "")) for name in families}
-    return _draw(kinds, families, parents)
+    if adjacency is None:
+        return _draw(kinds, families, parents, _places(kinds, parents))
+    return _draw(kinds, families, parents, _places_with_edges(kinds, parents))
 
 
-def _places(kinds: Kinds, parents: dict[str, set[str]]) -> dict[str, tuple[float, float]]:
+def _places_with_edges(kinds: Kinds, parents: dict[str, set[str]]) -> Places:
+    """The edges and their own sites stand to the left of the mixture, so that no arrows cross."""
+    own = [name for name in kinds if name in parents["edges"] - {"assignments"}]
+    own.sort(key=lambda name: kinds[name][1])
+    places = _places({name: kinds[name] for name in [*own, *kinds] if name != "edges"}, parents)
+    return places | {"edges": ((len(own) - 1) * WIDTH / 2, places["x"][1])}
+
+
+def _places(kinds: Kinds, parents: dict[str, set[str]]) -> Places:
     """A row for each plate, with the data last; each site stands below its parents if it can."""
     levels = sorted(
         dict.fromkeys(kinds.values()), key=lambda kind: (kind[0], kind[0] != bool(kind[1]))
     )
-    places: dict[str, tuple[float, float]] = {}
+    places: Places = {}
     for name, kind in kinds.items():
         y = levels.index(kind) * HEIGHT
         above = [places[parent][0] for parent in parents[name] if kinds[parent][1] != kind[1]]
@@ -51,8 +63,9 @@ def _places(kinds: Kinds, parents: dict[str, set[str]]) -> dict[str, tuple[float
     return places
 
 
-def _draw(kinds: Kinds, families: dict[str, str], parents: dict[str, set[str]]) -> Figure:
-    places = _places(kinds, parents)
+def _draw(
+    kinds: Kinds, families: dict[str, str], parents: dict[str, set[str]], places: Places
+) -> Figure:
     right, bottom = np.max(list(places.values()), 0)
     figure = Figure(figsize=(right + 1.2 * WIDTH, bottom + HEIGHT))
     axes = figure.add_axes((0, 0, 1, 1))

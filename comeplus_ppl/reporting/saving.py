@@ -132,12 +132,12 @@ def _put_together(description: dict[str, Any], arrays: Arrays, nodes: Any, model
     adjacency = matrix("adjacency", arrays, (len(nodes),) * 2)
     rungs = [Rung(int(count), *scores) for count, *scores in arrays["ladder/rungs"].tolist()]
     ladder = Ladder(arrays["ladder/finest"], arrays["ladder/merges"], saved["default_rung"], rungs)
+    merges, n_merges = ladder.merges, ladder.n_finest - rungs[-1].n_communities
     require_agreeing(
         nodes=small.shape == ladder.finest.shape == (len(nodes),),
         embeddings=embeddings.shape == (len(nodes), len(axes)),
         axes=axes.shape[1:] == arrays["posterior/vectors"].shape[1:],
-        merges=ladder.merges.shape == (ladder.n_finest - rungs[-1].n_communities, 2)
-        and (ladder.merges < ladder.n_finest).all(),
+        merges=merges.shape == (n_merges, 2) and (merges < ladder.n_finest).all(),
     )
     ids = [nodes[row] for row in np.flatnonzero(small < 0).tolist()]
     posterior = from_arrays(description["posterior"], under("posterior/", arrays), model, ids)

@@ -7,7 +7,7 @@ import numpyro.distributions as dist
 import pytest
 
 import comeplus_ppl as cp
-from comeplus_ppl.inference.replicates import log_importance_ratios
+from comeplus_ppl.inference.replicates import likelihoods_and_ratios
 
 
 def unit_normals(X, truncation):
@@ -35,7 +35,7 @@ def test_a_plain_function_gets_its_known_posterior(clusters, method):
     np.testing.assert_allclose(posterior.weights, (sizes + 1) / 153, atol=0.01)
     np.testing.assert_allclose(posterior.covariances, np.tile(np.eye(2), (3, 1, 1)))
     if isinstance(method, cp.SVI):
-        ratios = log_importance_ratios(posterior)
+        _, ratios = likelihoods_and_ratios(posterior, np.arange(1), 1000, 0)
         assert ratios.mean() == pytest.approx(posterior.elbo[-1], abs=0.2)
         assert ratios.std() < 0.5  # q is nearly exact, so each ratio is nearly the evidence
 
