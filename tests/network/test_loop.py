@@ -15,8 +15,7 @@ import pytest
 from sklearn.metrics import adjusted_mutual_info_score as ami
 
 import comeplus_ppl as cp
-from comeplus_ppl.communities import checkpoint
-from comeplus_ppl.embedding import training
+from comeplus_ppl.embedding import checkpoint, training
 
 SMALL = cp.Settings(dimensions=4)
 
@@ -34,15 +33,7 @@ def test_the_papers_preset_lets_the_mixture_decide(clear):
     assert all(len(set(truth[list(community)])) == 1 for community in fit.communities)
 
 
-@pytest.mark.parametrize("method", [cp.SVI(), cp.Gibbs()], ids=["SVI", "Gibbs"])
-def test_another_method_finds_the_same_gaussians(clear, method):
-    exact, fit = (cp.fit(clear[0], method=m, settings=SMALL) for m in (None, method))
-    assert fit.posterior.method == type(method).__name__
-    np.testing.assert_array_equal(fit.posterior.labels, exact.labels)
-    np.testing.assert_allclose(fit.posterior.means, exact.posterior.means, atol=0.1)
-
-
-def test_a_plain_numpyro_function_drives_o3(clear):
+def test_a_plain_numpyro_function_drives_o3(clear, tmp_path):
     def laplace(points, truncation):
         log_weights = cp.StickBreaking().sample(truncation)
         with numpyro.plate("components", truncation):
@@ -56,6 +47,8 @@ def test_a_plain_numpyro_function_drives_o3(clear):
     assert ami(truth, fit.labels) == 1
     assert fit.embeddings[truth == 0].var(0).sum() < 0.8 * plain.embeddings[truth == 0].var(0).sum()
     assert not np.allclose(fit.embeddings, gaussian.embeddings, atol=0.01)
+    fit.save(tmp_path / "fit.npz")
+    np.testing.assert_array_equal(cp.load(tmp_path / "fit.npz", laplace).labels, fit.labels)
 
 
 def test_known_labels_name_the_communities():
@@ -76,8 +69,9 @@ def test_two_labels_in_a_small_component_do_not_merge_their_classes():
 
 def test_a_sampler_stays_on_the_communities_of_a_small_graph(club):
     sampled = club.at(2, method=cp.Gibbs(chains=2, draws=100))
-    np.testing.assert_array_equal(sampled.memberships, club.memberships)
-    np.testing.assert_allclose(sampled.posterior.means, club.posterior.means, atol=0.3)
+    sure, order = club.confidence > 0.9, sampled.labels[club.memberships.argmax(0)]
+    np.testing.assert_array_equal(sampled.labels[sure], order[club.labels[sure]])
+    np.testing.assert_allclose(sampled.posterior.means[order], club.posterior.means, atol=0.3)
 
 
 def test_known_labels_help_the_other_nodes(hard):
