@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import entr
 
-from ..sparse_rows import indicator
+from ..sparse_rows import indicator, row_sums
 
 
 class Quotient(NamedTuple):
@@ -27,9 +27,12 @@ class Quotient(NamedTuple):
 
     def merged(self, groups: np.ndarray) -> "Quotient":
         """Join the communities that share a number in ``groups``."""
-        members = indicator(groups)
-        links = members.T.tocsr() @ (self.links @ members)
-        return Quotient(links.astype(np.float64), np.bincount(groups, self.sizes))
+        sizes, own = np.bincount(groups, self.sizes), self.links
+        columns = groups.astype(own.indices.dtype)[own.indices]
+        to_groups = csr_array(
+            (own.data.astype(float, copy=False), columns, own.indptr), (len(groups), len(sizes))
+        )
+        return Quotient(indicator(groups).T.tocsr() @ to_groups, sizes)
 
     @property
     def inside(self) -> np.ndarray:
@@ -37,12 +40,12 @@ class Quotient(NamedTuple):
 
     @property
     def volumes(self) -> np.ndarray:
-        return self.links.sum(axis=1)
+        return row_sums(self.links)
 
     def modularity(self) -> float:
         """The share of edge weight inside communities, less the share expected by chance."""
-        total = self.volumes.sum()
-        return float(self.inside.sum() / total - np.sum((self.volumes / total) ** 2))
+        shares = (volumes := self.volumes) / volumes.sum()
+        return float(self.inside.sum() / volumes.sum() - shares @ shares)
 
     def information(self) -> tuple[float, float]:
         """The mutual information between the communities at an edge's two ends, and the entropy

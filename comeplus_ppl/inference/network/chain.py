@@ -14,7 +14,7 @@ import numpy as np
 from jax import Array
 
 from ...model.blocks import Block
-from ...model.factors import Beta, Factors, draw_points, gathered
+from ...model.factors import Beta, Factors, gathered
 from ..precision import in_float64
 from .evidence import Evidence
 from .label_sweeps import sweep_labels
@@ -63,9 +63,10 @@ def transitions(
     sweeps = int(np.clip(VISITS // len(links.neighbours), 1, 20))
     table, sides = evidence.table(labels, size), np.full(len(labels), -1)
     offered = MOVES if free and sticks_of(evidence.blocks.weights) else 0
-    moves, points = Moves.none(offered, table.shape[1]), _first_points(evidence, size)
+    moves, points = Moves.none(0, table.shape[1]), None
     while True:
-        given = points, table, moves, evidence.reserved, rng.integers(2**31)
+        kept = points if offered or evidence.is_coupled else None  # which spares a compilation
+        given = kept, table, moves, evidence.reserved, rng.integers(2**31)
         points, *rest = in_float64(draw_sites)(evidence.blocks, *given)
         accepted, order, packed, between, log_likelihood = map(np.asarray, rest)
         if accepted.any():
@@ -84,20 +85,15 @@ def transitions(
             sides = propose(links, labels, size, evidence.reserved, between.copy(), moves, rng)
 
 
-@in_float64
-def _first_points(evidence: Evidence, size: int) -> Factors:
-    """Values for the first draws to read. Only coupled sites do, so others need no compiling."""
-    from_prior = jax.jit(lambda b: _as_arrays(draw_points(b.factors(size), jax.random.key(0))))
-    if evidence.is_coupled:
-        return from_prior(evidence.blocks)
-    return jax.tree.map(lambda s: np.ones(s.shape), from_prior.eval_shape(evidence.blocks))
-
-
 @jax.jit
 def draw_sites(
-    blocks: Blocks, points: Factors, table: Array, moves: Moves, reserved: int, seed: int
+    blocks: Blocks, points: Factors | None, table: Array, moves: Moves, reserved: int, seed: int
 ) -> Drawn:
-    """Accept or reject the moves, put the occupied communities first, and draw every site."""
+    """Accept or reject the moves, put the occupied communities first, and draw every site.
+
+    Without earlier ``points``, a site that another's update reads starts at its prior.
+    """
+    points = points or blocks.factors(len(table))
     size, key, accepted = len(table), jax.random.key(seed), jnp.zeros(0, bool)
     if len(moves.slots):
         table, accepted = _decide(

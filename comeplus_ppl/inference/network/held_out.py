@@ -77,7 +77,7 @@ def sharing(evidence: Evidence, terms: Terms, labels: np.ndarray, sample: Sample
         if abs(entropy - previous) < SETTLED * len(labels):
             break
         previous = entropy
-    weights = np.exp(terms.log_weights - np.logaddexp.reduce(terms.log_weights))
+    weights = messages.background
     places = with_data(evidence.adjacency, np.arange(evidence.adjacency.nnz))
 
     def excess(near: np.ndarray, far: np.ndarray) -> tuple[sparse.csr_array, np.ndarray]:

@@ -8,8 +8,6 @@ one matrix product at any K, and the edges judge what they propose.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from ...model.cells import cell_means, nearest, renumber, settled
 from ...sparse_rows import indicator
@@ -60,7 +58,7 @@ def halves(points: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> 
     """Tell on which side of its cluster's longest axis each point lies."""
     members, offsets = indicator(labels).T, points - cell_means(points, labels)[labels]
     positions = rng.standard_normal(len(points), np.float32)
-    for _ in range(8):  # power iteration, for all clusters at once
+    for _ in range(6):  # power iteration, for all clusters at once
         axes = members @ (offsets * positions[:, None])
         axes /= np.linalg.norm(axes, axis=1, keepdims=True) + np.float32(1e-30)
         positions = np.einsum("ij,ij->i", offsets, axes[labels])
@@ -99,5 +97,8 @@ def agglomerate(points: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.
 
 def groups_after(merges: np.ndarray, n_clusters: int) -> np.ndarray:
     """The group of each cluster once the given pairs are joined."""
-    pairs = coo_array((np.ones(len(merges)), tuple(merges.T)), shape=(n_clusters, n_clusters))
-    return connected_components(pairs, directed=False)[1]
+    parents = np.arange(n_clusters)
+    parents[merges[:, 1]] = merges[:, 0]  # a cluster is the second of a pair only once
+    for _ in range(int(n_clusters).bit_length()):
+        parents = parents[parents]
+    return renumber(parents)
