@@ -42,7 +42,9 @@ def citations(rng: np.random.Generator) -> Labelled:
         for _ in range(1 + rng.poisson(2)):
             pools = earlier == topic, fields[earlier] == fields[topic], earlier >= 0
             pool = pools[rng.choice(3, p=[1 - strays, strays / 2, strays / 2])]
-            around = [n for n in neighbours[cited[0]] if pool[n]] if cited and rng.random() < 0.6 else []
+            around = (
+                [n for n in neighbours[cited[0]] if pool[n]] if cited and rng.random() < 0.6 else []
+            )
             cited.append(rng.choice(around or np.flatnonzero(pool if pool.any() else pools[2])))
         for other in cited:
             neighbours[other].append(paper)

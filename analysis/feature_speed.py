@@ -1,6 +1,6 @@
 """Time each feature of the library on some graphs: the first call in a process, and the second.
 
-Usage: python analysis/feature_speed.py EDGES ... [--methods SVI Gibbs]
+Usage: python analysis/feature_speed.py EDGES ... [--methods CAVI SVI Gibbs]
 """
 
 import argparse
@@ -30,10 +30,11 @@ def features(edges: Path, out: Path, methods: list[str]) -> Iterator[tuple[str, 
     yield "`predict`, up to 1,000 nodes", partial(fit.predict, new_edges)
     yield "`save`", partial(fit.save, out / "fit.npz")
     yield "`load`", partial(cp.load, out / "fit.npz")
+    yield "`partitions`", fit.partitions
     yield "the report", lambda: write_report(replace(fit), out / "report.html")
     yield "`to_arviz`", fit.to_arviz
     for name in methods:
-        yield f"the mixture by {name}", partial(fit.at, fit.n_communities, getattr(cp, name)())
+        yield f"`fit` by {name}", partial(cp.fit, edges, method=getattr(cp, name)())
 
 
 def measure(edges: Path, methods: list[str]) -> dict[str, str]:
@@ -50,7 +51,7 @@ def measure(edges: Path, methods: list[str]) -> dict[str, str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", type=Path, nargs="+")
-    parser.add_argument("--methods", nargs="*", default=["SVI", "Gibbs"])
+    parser.add_argument("--methods", nargs="*", default=["CAVI", "Gibbs"])
     arguments = parser.parse_args()
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as fresh:
         columns = list(fresh.map(partial(measure, methods=arguments.methods), arguments.files))

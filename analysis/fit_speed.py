@@ -26,7 +26,7 @@ def seconds(action: Callable[[], object], runs: int = 1) -> float:
 
 
 def python(*arguments: object, cache: str = "") -> None:
-    environment = os.environ | {"XDG_CACHE_HOME": cache}
+    environment = os.environ | {"XDG_CACHE_HOME": cache, "NUMBA_CACHE_DIR": cache}
     command = [sys.executable, *map(str, arguments)]
     subprocess.run(command, check=True, capture_output=True, env=environment)
 

@@ -55,7 +55,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=100)
     first = parser.parse_args().seed
     results: dict[str, list] = {}
-    for seed in range(first, first + 5):
+    for seed in range(first, first + 3):
         for name, edges, truth in families(seed):
             labelled = np.column_stack([np.arange(len(truth)), truth]).astype(int)
             case = Case.of(name, np.array(list(edges)), labelled)
@@ -68,7 +68,7 @@ def main() -> None:
     rows = []
     for name, runs in results.items():
         totals = np.sum(runs, axis=0)
-        rows.append([name, *(f"{hits:.0f} of 5" for hits in totals[:2]), *totals[2:] / 5])
+        rows.append([name, *(f"{hits:.0f} of 3" for hits in totals[:2]), *totals[2:] / 3])
     header = ["exact K", "Leiden's exact K", "AMI", "Leiden's AMI", "calibration error"]
     print(table(["graphs", *header], rows))
 

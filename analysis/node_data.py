@@ -11,7 +11,7 @@ from panel import Case, folder_parser, table
 
 import comeplus_ppl as cp
 
-TRIALS = range(10)
+TRIALS = range(3)
 
 
 def with_labels(case: Case, seed: int) -> list[float]:

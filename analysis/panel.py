@@ -1,6 +1,7 @@
 """Benchmark graphs, the scores of a result on them, and Markdown tables.
 
-A folder of graphs holds one folder for each, with ``edges.tsv`` (two integer ids from 0 a line) and
+A folder of graphs holds one folder for each, with ``edges.tsv`` (two integer ids from 0 a line, and
+perhaps a weight) and
 ``labels.tsv`` (node, label). The names of LFR graphs have the form ``lfr-nNODES-muPERCENT``.
 """
 
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from peers import igraph_labels
 from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 from scipy.sparse.csgraph import connected_components
@@ -31,15 +33,22 @@ class Case(NamedTuple):
 
     @classmethod
     def of(cls, name: str, edges: np.ndarray, labelled: np.ndarray) -> "Case":
-        n = max(edges.max(), labelled[:, 0].max()) + 1
-        half = sparse.csr_array((np.ones(len(edges)), edges.T.astype(np.int32)), shape=(n, n))
+        ends, weights = edges[:, :2].astype(np.int32), edges[:, 2:].prod(1).astype(float)
+        n = max(ends.max(), labelled[:, 0].max()) + 1
+        half = sparse.csr_array((weights, ends.T), shape=(n, n))
         components = connected_components(half, directed=False)[1]
         return cls(name, half + half.T, labelled, components == np.bincount(components).argmax())
 
     @classmethod
+    def generated(cls, name: str, adjacency: sparse.csr_array, labels: np.ndarray) -> "Case":
+        upper = sparse.triu(adjacency, format="coo")
+        edges = np.column_stack([*upper.coords, upper.data])
+        return cls.of(name, edges, np.column_stack([np.arange(len(labels)), labels]))
+
+    @classmethod
     def read(cls, folder: Path) -> "Case":
-        files = folder / "edges.tsv", folder / "labels.tsv"
-        return cls.of(folder.name, *(np.loadtxt(file, dtype=int) for file in files))
+        labelled = np.loadtxt(folder / "labels.tsv", dtype=int)
+        return cls.of(folder.name, np.loadtxt(folder / "edges.tsv"), labelled)
 
     @property
     def is_lfr(self) -> bool:
@@ -56,6 +65,12 @@ class Case(NamedTuple):
     @property
     def edges(self) -> np.ndarray:
         return np.column_stack(sparse.triu(self.adjacency).nonzero())
+
+    def peer_ami(self, method: str) -> float:
+        """That of igraph's Leiden or Infomap, over the seeds."""
+        upper = sparse.triu(self.adjacency, format="coo")
+        given = self.edges, len(self.largest)
+        return np.mean([self.ami(igraph_labels(method, *given, s, upper.data)) for s in SEEDS])
 
     def ami(self, labels: np.ndarray, among: np.ndarray | bool = True) -> float:
         """Adjusted mutual information on the largest component."""

@@ -15,15 +15,17 @@ from typing import Any
 import numpy as np
 
 
-def igraph_labels(method: str, edges: np.ndarray, n_nodes: int, seed: int) -> np.ndarray:
+def igraph_labels(
+    method: str, edges: np.ndarray, n_nodes: int, seed: int, weights: Any = None
+) -> np.ndarray:
     """Leiden on modularity, run until it is stable, or Infomap."""
     import igraph
 
     igraph.set_random_number_generator(random.Random(seed))
     graph = igraph.Graph(n_nodes, edges.tolist())
     if method == "Infomap":
-        return np.array(graph.community_infomap().membership)
-    return np.array(graph.community_leiden("modularity", n_iterations=-1).membership)
+        return np.array(graph.community_infomap(weights).membership)
+    return np.array(graph.community_leiden("modularity", weights, n_iterations=-1).membership)
 
 
 def gensim(edges: np.ndarray, n_nodes: int) -> np.ndarray:

@@ -1,9 +1,10 @@
 """Score default fits and the peers on a folder of graphs; write the docs' tables and plot.
 
-Usage: python analysis/quality.py GRAPHS [--docs docs]
+Usage: python analysis/quality.py GRAPHS [--docs docs] [--deepwalk]
 """
 
 import re
+from itertools import permutations
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -13,30 +14,60 @@ import peers
 from panel import SEEDS, Case, folder_parser, read_cases, table
 
 import comeplus_ppl as cp
+from comeplus_ppl.inference.network.partitions import matching
 
-METHODS = ["ComE+", "Leiden", "Infomap", "DeepWalk + mixture"]
-ACCURACIES = ["ComE+ accuracy", "DeepWalk accuracy"]
+METHODS = ["ComE+", "Leiden", "Infomap"]
+STEADINESS = ["sure nodes", "kept", "K in range", "range"]
 
 
-def measure(case: Case) -> dict[str, object]:
-    n, edges = len(case.largest), case.edges
-    fits, deepwalk = [cp.fit(case.adjacency, seed=seed) for seed in SEEDS], peers.gensim(edges, n)
+def reordered_fit(case: Case, seed: int) -> tuple[cp.Fit, np.ndarray, np.ndarray]:
+    """A fit with the nodes in a random order, but for seed 0; its labels and confidence in ours."""
+    n_nodes = len(case.largest)
+    order = np.random.default_rng(seed).permutation(n_nodes) if seed else np.arange(n_nodes)
+    fit, back = cp.fit(case.adjacency[order][:, order], seed=seed), np.argsort(order)
+    return fit, fit.labels[back], fit.confidence[back]
+
+
+def steadiness(case: Case, fits: list) -> dict[str, float]:
+    kept, in_range = [], []
+    for (fit, labels, confidence), (other, theirs, _) in permutations(fits, 2):
+        kept.append(
+            np.mean(
+                (matching(theirs, labels)[theirs] == labels)[case.largest & (confidence >= 0.95)]
+            )
+        )
+        low, high = np.quantile(fit.drawn_counts, [0.05, 0.95], method="inverted_cdf")
+        in_range.append(low <= other.n_communities <= high)
+    outside = len(set(fits[0][1])) - len(set(fits[0][1][case.largest]))
+    spans = [
+        np.quantile(fit.drawn_counts - outside, [0.05, 0.95], method="inverted_cdf")
+        for fit, *_ in fits
+    ]
+    sure = np.mean([confidence[case.largest] >= 0.95 for *_, confidence in fits])
+    figures = sure, np.mean(kept), np.mean(in_range), np.median([high / low for low, high in spans])
+    return dict(zip(STEADINESS, figures, strict=True))
+
+
+def measure(case: Case, deepwalk: bool) -> dict[str, object]:
+    n, fits = len(case.largest), [reordered_fit(case, seed) for seed in SEEDS]
     row: dict[str, object] = {"graph": case.name, "nodes": f"{n:,}", "lfr": case.is_lfr}
+    first = fits[0][0]
     if not case.is_lfr:
-        ours = np.mean([case.accuracy(fit.embeddings) for fit in fits])
-        row |= dict(zip(ACCURACIES, (ours, case.accuracy(deepwalk)), strict=True))
+        row["ComE+ accuracy"] = case.accuracy(first.embeddings)
+        row["DeepWalk accuracy"] = (
+            case.accuracy(peers.gensim(case.edges, n)) if deepwalk else np.nan
+        )
     if not case.is_partition:
         return row
-    found = [
-        [fit.labels for fit in fits],
-        *([peers.igraph_labels(name, edges, n, seed) for seed in SEEDS] for name in METHODS[1:3]),
-        [peers.mixture_labels(deepwalk)],
-    ]
-    row |= {m: np.mean([case.ami(z) for z in runs]) for m, runs in zip(METHODS, found, strict=True)}
-    row["true K"] = str(len(set(case.truth)))
-    row["K found"] = ", ".join(str(len(set(labels[case.largest]))) for labels in found[0])
-    if case.is_lfr and row["ComE+"] < 0.995:
-        scores = np.mean([case.calibration(fit.labels, fit.confidence) for fit in fits], axis=0)
+    row["ComE+"] = np.mean([case.ami(labels) for _, labels, _ in fits])
+    row |= {method: case.peer_ami(method) for method in METHODS[1:]}
+    row["true K"] = str(len(set(case.truth[case.largest])))
+    row["K found"] = ", ".join(str(len(set(labels[case.largest]))) for _, labels, _ in fits)
+    if not case.is_lfr:
+        row["best of levels"] = max(case.ami(first.at(count).labels) for count in first.levels)
+        row |= steadiness(case, fits)
+    elif row["ComE+"] < 0.995:
+        scores = np.mean([case.calibration(*found) for _, *found in fits], axis=0)
         row["calibration error"], row["AUC"] = scores
     return row
 
@@ -47,14 +78,14 @@ def tables(results: pd.DataFrame) -> dict[str, str]:
         return table(["graph", *columns], [*rows[["graph", *columns]].values, ["**mean**", *mean]])
 
     scored, columns = results.dropna(subset="ComE+"), ["nodes", "true K", "K found", *METHODS]
-    several = results[results["ComE+"].isna()][["graph", *ACCURACIES]]
     hard = results.dropna(subset="AUC")[["graph", "calibration error", "AUC"]]
+    embedded = results[~results.lfr].dropna(axis=1, how="all").filter(regex="graph|accuracy")
     return {
-        "real": with_mean(scored[~scored.lfr], columns),
+        "real": with_mean(scored[~scored.lfr], [*columns, "best of levels"]),
         "lfr": with_mean(scored[scored.lfr], columns),
+        "steadiness": with_mean(scored[~scored.lfr], STEADINESS),
         "calibration": table(list(hard), hard.values),
-        "accuracy": with_mean(scored[~scored.lfr], ACCURACIES),
-        "micro-f1": table(["graph", "ComE+ micro-F1", "DeepWalk micro-F1"], several.values),
+        "accuracy": table(list(embedded), embedded.values),
     }
 
 
@@ -75,8 +106,10 @@ def plot(results: pd.DataFrame, path: Path) -> None:
 def main() -> None:
     parser = folder_parser(__doc__)
     parser.add_argument("--docs", type=Path, help="rewrite the tables and plot in this folder")
+    parser.add_argument("--deepwalk", action="store_true", help="also score gensim's embeddings")
     arguments = parser.parse_args()
-    results = pd.DataFrame([measure(case) for case in read_cases(arguments.graphs)])
+    cases = read_cases(arguments.graphs)
+    results = pd.DataFrame([measure(case, arguments.deepwalk) for case in cases])
     print(*tables(results).values(), sep="\n")
     if arguments.docs:
         page = (arguments.docs / "quality.md").read_text("utf-8")

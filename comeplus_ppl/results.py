@@ -146,9 +146,14 @@ class Fit(Assignment, Outputs):
         found[..., self.covered] = partitions + is_further * self._n_small
         return found
 
+    @cached_property
+    def drawn_counts(self) -> np.ndarray:
+        """Equally probable values of `n_communities`."""
+        return questions.counts(self.posterior) + self._n_small
+
     def k_distribution(self) -> Any:
         """A Series: the probability of each value of `n_communities`."""
-        return self.posterior.k_distribution().rename(lambda count: count + self._n_small)
+        return questions.distribution_of(self.drawn_counts)
 
     def same_community(self, a: Hashable, b: Hashable) -> float:
         """The probability that two nodes, given by id, share a community."""

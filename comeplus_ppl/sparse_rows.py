@@ -54,3 +54,10 @@ def indicator(labels: np.ndarray) -> csr_array:
 def among(adjacency: csr_array, nodes: np.ndarray) -> csr_array:
     """The rows and columns of the marked nodes."""
     return adjacency if nodes.all() else adjacency[nodes][:, nodes]
+
+
+def with_labels(matrix: csr_array, labels: np.ndarray) -> csr_array:
+    """Rows that sum to 1, in which nothing outweighs or ties with the entry of the row's label."""
+    is_label = matrix.indices == each_entry(labels, matrix)
+    tops = each_entry(matrix.data[is_label], matrix)
+    return normalised(with_data(matrix, np.minimum(matrix.data, tops * (1 - 1e-6 * ~is_label))))

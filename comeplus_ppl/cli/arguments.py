@@ -54,6 +54,9 @@ def parser() -> Parser:
         "--checkpoint", type=Path, metavar="FILE", help="save training; resume from it"
     )
     more = fit.add_argument_group("further outputs")
+    more.add_argument(
+        "--hierarchy", action="store_true", help="hierarchy.csv, every level's labels"
+    )
     more.add_argument("--word2vec", action="store_true", help="embeddings.txt, for gensim")
     more.add_argument("--graphml", action="store_true", help="communities.graphml, for Gephi")
     more.add_argument(

@@ -27,6 +27,7 @@ COMMUNITIES, EMBEDDINGS, SAVED_FIT = "communities.csv", "embeddings.npy", "fit.n
 
 # For each flag: its file, the file's writer, and the format that must hold the names.
 FURTHER_OUTPUTS = {
+    "hierarchy": ("hierarchy.csv", writers.write_hierarchy, "CSV"),
     "word2vec": ("embeddings.txt", writers.write_word2vec, "word2vec text"),
     "graphml": ("communities.graphml", writers.write_graphml, "XML"),
     "gexf": ("communities.gexf", writers.write_gexf, "XML"),

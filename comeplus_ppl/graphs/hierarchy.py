@@ -65,7 +65,7 @@ class Ladder:
 
     @property
     def levels(self) -> list[int]:
-        """The default count, the finest, and one from each other third of the ladder: three at most.
+        """At most three counts: the default, the finest, and one from another third of the ladder.
 
         The thirds are on a log scale. Each offers its rung with the most modularity for its leak.
         """

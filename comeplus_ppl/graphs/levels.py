@@ -86,19 +86,24 @@ class Levels:
             parents = np.arange(len(halved.sizes)) // 2
             missed = (1 - self._sharpness(halved.merged(parents))) * (1 - self._explained(labels))
             found[count] = np.array([1 - missed, _sharpness_inside(halved, parents)])
+        # The model's own partition stays unless another is sharper by more than sampling error.
+        found[self.n_finest][0] += 0.5 / np.sqrt(self._adjacency.nnz / 2)
         return found
 
     def _candidates(self) -> list[int]:
-        """A coarser rung counts only if the edges show that its groups belong together."""
+        """A coarser rung counts only if the edges show that its groups belong together, by
+        more than the prior on the weights favours having many communities."""
         finest, fewest = Quotient.of(self._adjacency, self.finest), self.n_finest - len(self.merges)
         counts = [int(k) for k in fewest - 1 + counts_up_to(len(self.merges) + 1) if k > 1][:-1]
         rungs = {count: finest.merged(self.groups(count)) for count in counts}
         modularity = {count: rung.modularity() for count, rung in rungs.items()}
+        birth = self.evidence.update(self.evidence.table(self.finest)).log_birth
         least = KEPT_MODULARITY * max([finest.modularity(), *modularity.values()])
         counts = [
             count
             for count in counts
-            if modularity[count] >= least and _nesting(finest, rungs[count], self.groups(count)) > 0
+            if modularity[count] >= least
+            and _nesting(finest, rungs[count], self.groups(count)) > (self.n_finest - count) * birth
         ]
         counts.sort(key=lambda count: -self._sharpness(rungs[count]))
         modular = sorted(counts, key=modularity.__getitem__)[-1:]

@@ -291,12 +291,7 @@ class Posterior(Outputs):
 
     def k_distribution(self) -> Any:
         """A Series: the probability of each number of components that hold at least one point."""
-        import pandas as pd
-
-        shares = pd.Series(questions.counts(self), name="n_communities").value_counts(
-            normalize=True
-        )
-        return shares.sort_index().rename("probability")
+        return questions.distribution_of(questions.counts(self))
 
     def same_community(self, a: Hashable, b: Hashable) -> float:
         """The probability that two nodes, given by id, share a community."""

@@ -66,6 +66,14 @@ def counts(posterior: "Posterior") -> np.ndarray:
     return np.ravel(np.count_nonzero(sizes_of(posterior.labels if drawn is None else drawn), -1))
 
 
+def distribution_of(counts: np.ndarray) -> Any:
+    """A Series of each count's share."""
+    import pandas as pd
+
+    shares = pd.Series(counts, name="n_communities").value_counts(normalize=True)
+    return shares.sort_index().rename("probability")
+
+
 def component_sizes(posterior: "Posterior", count: int = DRAWS, seed: int = 0) -> np.ndarray:
     """Draws of the number of points in each component, as (chain, draw, K).
 

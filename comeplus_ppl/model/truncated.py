@@ -48,6 +48,7 @@ class TruncatedGamma(Gamma):
     def draw(self, key: Array) -> Point:
         return self.at(self.quantile(jax.random.uniform(key, jnp.shape(self.rate))))
 
+    @jax.jit
     def quantile(self, probability: Array) -> Array:
         """The inverse of the distribution function, differentiable in the parameters."""
         logs = self._spread(np.linspace(-1, 1, CELLS + 1))
@@ -77,11 +78,13 @@ class TruncatedGamma(Gamma):
         concentration, rate = (jnp.asarray(each)[..., None] for each in self)
         return concentration * logs - rate * jnp.exp(logs)
 
+    @jax.jit
     def _quadrature(self) -> tuple[Array, Array]:
         """Values of t along a new last axis, and the log of the mass that each stands for."""
-        logs = self._spread(NODES)
+        # Copies, since JAX keeps an array's conversion even when its precision is switched.
+        logs = self._spread(NODES.copy())
         half_width = (logs[..., -1:] - logs[..., :1]) / np.ptp(NODES)
-        return logs, self._log_kernel(logs) + jnp.log(half_width * NODE_WEIGHTS)
+        return logs, self._log_kernel(logs) + jnp.log(half_width * NODE_WEIGHTS.copy())
 
     def _spread(self, points: np.ndarray) -> Array:
         """Map points of [−1, 1] onto the values of t that matter."""

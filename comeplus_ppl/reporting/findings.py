@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..graphs.components import SMALLEST
 from ..inference.start import reserved
 from ..results import Fit
 from ..sparse_rows import row_max
@@ -36,11 +37,17 @@ def headline(result: Result) -> str:
     if isinstance(result, Fit) and _undivided(result) and _as_chosen(result):
         beyond = f" beyond the {result.n_communities:,} connected components"
         return f"No communities{beyond * (result.n_communities > 1)} among {nodes}"
-    text = f"{counted(result.n_communities, 'community')} among {nodes}"
-    main = posterior_of(result).n_communities
-    if small := result.n_communities - main:
-        text += f": {main:,} main, {counted(small, 'small component')}"
-    return text
+    small = int(np.sum(_is_small(result)))
+    text = f"{counted(result.n_communities - small, 'community')} among {nodes}"
+    return text + f", and {counted(small, 'small component')}" * (small > 0)
+
+
+def _is_small(result: Result) -> np.ndarray:
+    """Whether each community is no more than a small connected component."""
+    sizes = np.bincount(result.labels)
+    if not isinstance(result, Fit):
+        return np.zeros(len(sizes), bool)
+    return (result.conductance == 0) & (sizes < min(SMALLEST, sizes.max()))
 
 
 def findings(result: Result) -> list[Finding]:
@@ -55,7 +62,8 @@ def findings(result: Result) -> list[Finding]:
         _sizes(result),
         _structure(result),
         *([] if _undivided(result) else [_confidence(result)]),
-        _ladder(result),
+        _number(result),
+        *_levels(result),
         Finding("Embedding", f"{dimensions} dimensions, seed {result.seed}"),
         _inference(result),
     ]
@@ -81,12 +89,13 @@ def _as_chosen(fit: Fit) -> bool:
 
 
 def _sizes(result: Result) -> Finding:
-    count, sizes = posterior_of(result).n_communities, np.bincount(result.labels)
-    if count <= 6:
-        text = ", ".join(f"{size:,}" for size in sizes[:count])
+    sizes, is_small = np.bincount(result.labels), _is_small(result)
+    main = sizes[~is_small]
+    if len(main) <= 6:
+        text = ", ".join(f"{size:,}" for size in main)
     else:
-        text = f"{sizes[0]:,} down to {sizes[count - 1]:,}, median {np.median(sizes[:count]):,.0f}"
-    if len(small := sizes[count:]):
+        text = f"{main[0]:,} down to {main[-1]:,}, median {np.median(main):,.0f}"
+    if len(small := sizes[is_small]):
         text += (
             f"; then {counted(len(small), 'small connected component')} with "
             f"{counted(small.sum(), 'node')} in all, each numbered as a community"
@@ -120,17 +129,26 @@ def _confidence(result: Result) -> Finding:
     return Finding("Confidence", text, many)
 
 
-def _ladder(fit: Fit) -> Finding:
-    counts = [rung.n_communities for rung in fit.ladder.rungs]
-    if len(counts) == 1:
-        text = f"one rung, of {counted(counts[0], 'community')}"
-    else:
-        text = f"from {counts[0]:,} communities down to {counts[-1]:,}"
-    if len(counts) > 1 or not _as_chosen(fit):
-        text += f"; the graph favours {fit.ladder.default:,}"
-        if not reserved(fit.posterior.model):
-            text += ", and fit.at(K) or --communities K takes another"
-    return Finding("Ladder", text)
+def _number(fit: Fit) -> Finding:
+    """How sure the number of communities is, small components included."""
+    counts, share = fit.drawn_counts, np.mean(fit.drawn_counts == fit.n_communities)
+    low, high = np.quantile(counts, [0.05, 0.95], method="inverted_cdf")
+    if not _as_chosen(fit) and not reserved(fit.posterior.model):
+        return Finding(
+            "Number", f"{fit.n_communities:,}, as asked; the graph favours {fit.ladder.default:,}"
+        )
+    text = f"{fit.n_communities:,}" + " with the small components" * bool(_is_small(fit).any())
+    if share < 1:
+        text += f", with probability {share:.2f}; 90% range {low:,} to {high:,}"
+    return Finding("Number", text, bool(high > 2 * low))
+
+
+def _levels(fit: Fit) -> list[Finding]:
+    others = [f"{count:,}" for count in fit.levels if count != fit.n_communities]
+    if not others or reserved(fit.posterior.model):
+        return []
+    text = f"also worth a look: {' and '.join(others)} communities, by fit.at(K) or --communities K"
+    return [Finding("Levels", text)]
 
 
 def _inference(result: Result) -> Finding:

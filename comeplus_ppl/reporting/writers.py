@@ -61,10 +61,22 @@ def names_for(format: str, nodes: Sequence[Hashable]) -> list[str]:
 
 def write_communities(result: Result | Prediction, path: Destination) -> None:
     """Write ``node,community,probability`` for every node, in the order of ``nodes``."""
-    names = names_for("CSV", result.nodes)
-    cells = (name if name.isalnum() else _quoted(as_cell(name)) for name in names)
+    cells = _cells(result.nodes)
     rows = zip(cells, _each(result.labels), _each(row_max(result.sparse_memberships)), strict=True)
     _write(path, [f"{HEADER}\n"], map("%s,%d,%.6f\n".__mod__, rows))
+
+
+def write_hierarchy(fit: Fit, path: Destination) -> None:
+    """Write each node's label on every rung of the ladder, under that rung's count."""
+    table = fit.hierarchy()
+    rows = (
+        [cell, *row.tolist()] for cell, row in zip(_cells(fit.nodes), table.values, strict=True)
+    )
+    _write(path, (",".join(map(str, row)) + "\n" for row in chain([["node", *table]], rows)))
+
+
+def _cells(nodes: Sequence[Hashable]) -> Iterator[str]:
+    return (name if name.isalnum() else _quoted(as_cell(name)) for name in names_for("CSV", nodes))
 
 
 def write_table(result: Result, path: Destination) -> None:

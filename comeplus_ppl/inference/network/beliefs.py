@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from .links import kernel
+from .links import inlined, kernel
 
 
 class Beliefs(NamedTuple):
@@ -36,24 +36,23 @@ class Beliefs(NamedTuple):
         return sparse.csr_array(entries, (len(self.lengths), count))
 
 
-@kernel
+@inlined
 def name(
-    lengths: np.ndarray,
-    names: np.ndarray,
-    shares: np.ndarray,
-    node: int,
-    community: int,
-    share: float,
+    lengths: np.ndarray, names: np.ndarray, shares: np.ndarray, node: int, k: int, share: float
 ) -> None:
     """Add a community to a node's list. If that is full, it replaces the least, or is left out."""
     place = lengths[node]
     if place < names.shape[1]:
-        lengths[node] += 1
+        names[node, place], shares[node, place], lengths[node] = k, share, place + 1
     else:
-        place = 0
-        for other in range(1, names.shape[1]):
-            if shares[node, other] < shares[node, place]:
-                place = other
-        if share <= shares[node, place]:
-            return
-    names[node, place], shares[node, place] = community, share
+        _replace_least(names, shares, node, k, share)
+
+
+@kernel
+def _replace_least(names: np.ndarray, shares: np.ndarray, node: int, k: int, share: float) -> None:
+    place = 0
+    for other in range(1, names.shape[1]):
+        if shares[node, other] < shares[node, place]:
+            place = other
+    if share > shares[node, place]:
+        names[node, place], shares[node, place] = k, share

@@ -21,6 +21,10 @@ def kernel(function: Callable[..., Any]) -> Any:
     return compiled
 
 
+inlined = numba.njit(inline="always")
+"""For a small function in an inner loop, where a call would cost more than its work."""
+
+
 class Links(NamedTuple):
     """Each edge stands twice, once at either end.
 

@@ -17,6 +17,7 @@ from ...sparse_rows import (
     row_sums,
     thinned,
     with_data,
+    with_labels,
 )
 from ...threads import in_threads
 from .chain import transitions
@@ -108,13 +109,8 @@ def with_runners_up(evidence: Evidence, named: sparse.csr_array) -> sparse.csr_a
     best = with_data(indicator(row_argmax(named)), 1 - row_sums(named))
     best.resize(named.shape)
     total = (named + thinned(best, NEGLIGIBLE) @ others).sorted_indices()
-    # Nothing may outweigh or tie with the best, so that renumbering moves no label.
-    tops, is_best = (
-        each_entry(row_max(named), total),
-        total.indices == each_entry(best.indices, total),
-    )
-    total.data = np.where(is_best, tops, np.minimum(total.data, tops * (1 - 1e-6)))
-    return normalised(thinned(total, NEGLIGIBLE * tops))
+    smallest = NEGLIGIBLE * each_entry(row_max(named), total)
+    return with_labels(thinned(total, smallest), best.indices)
 
 
 def around(evidence: Evidence, modes: np.ndarray, count: int, seed: int) -> np.ndarray:

@@ -9,6 +9,7 @@ from scipy.sparse.csgraph import connected_components
 from ...sparse_rows import each_entry, indicator, normalised, row_argmax, row_max, with_data
 from ..diagnostics import mixing_of_partitions
 from ..method import Inference
+from .dispersion import corrected
 from .evidence import Evidence
 from .partitions import aligned, central, consensus, frequencies, matching, with_runners_up
 
@@ -39,9 +40,11 @@ def pooled(evidence: Evidence, runs: list[Inference]) -> tuple[Inference, int]:
     """The posterior in which each run has an equal share, and which run is the most typical."""
     typical = central([row_argmax(run.responsibilities) for run in runs])
     if runs[0].partitions is not None:
-        found = _chains(evidence, runs)
+        found = corrected(evidence, _chains(evidence, runs))
+    elif agree(runs):
+        found = corrected(evidence, runs[typical])
     else:
-        found = runs[typical] if agree(runs) else _modes(evidence, runs, typical)
+        found = _modes(evidence, [corrected(evidence, run) for run in runs], typical)
     if not evidence.model.observations:
         found = replace(found, responsibilities=_connected(evidence, found.responsibilities))
     if found.modes is not None:

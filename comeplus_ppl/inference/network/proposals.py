@@ -33,7 +33,9 @@ class Tree(NamedTuple):
 
     def cut(self, count: int) -> np.ndarray:
         """The partition into ``count`` clusters, or the finest."""
-        groups = groups_after(self.merges[: max(self.size - count, 0)], self.size)
+        if count >= self.size:
+            return self.pieces
+        groups = groups_after(self.merges[: self.size - count], self.size)
         return reassign(self.points, groups[self.pieces], 2)
 
 

@@ -89,7 +89,8 @@ class Search:
             found = self.merging(self.settle(self.standing(labels)))
             if found.score > best.score and self.is_clear(found):
                 return found
-            found = _better(found, self.merging(self.settle(labels)))
+            if not 1 < found.count < count / COARSER**2:  # else a coarser proposal does as well
+                found = _better(found, self.merging(self.settle(labels)))
             if best.count > 1 and not self.is_gain(best, found):
                 return _better(best, found)
             best = _better(best, found)
@@ -102,9 +103,9 @@ class Search:
         labels = evidence.arranged(mode.labels)
         for points in self.views if mode.count > 1 else ():
             split = 2 * labels + halves(points, labels, self.rng)
-            if (standing := self.standing(split)).max() > labels.max():
-                yield self.merging(self.settle(standing))
-            if not is_clear:  # a faint community shows only once its members are in doubt
+            # A faint community shows only once its members are in doubt.
+            split = self.standing(split) if is_clear else split
+            if split.max() > labels.max():
                 yield self.merging(self.settle(split))
         if mode.count > max(2, evidence.reserved):
             fewer = merged(evidence, labels, cautious=False)
