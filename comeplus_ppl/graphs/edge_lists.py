@@ -9,7 +9,7 @@ from .cells import as_ids, lookalikes
 from .edges import Edges
 from .ends import UNEVEN_FIX, choose_ends, choose_weights, data_columns
 from .formats import NETWORKX_ADJLIST
-from .headers import ambiguous_header, with_header
+from .headers import check_first_row, with_header
 from .matrix_tables import as_matrix
 from .names import named_columns, named_ends, unused_note
 from .options import Options
@@ -53,7 +53,7 @@ def from_table(table: Table, options: Options) -> Edges:
     column, weights = choose_weights(table, ends, options) or (None, None)
     _check_nodes(table, edges)
     if table.delimiter and options.header is None:
-        _check_header(table, edges, ends) if table.header else _check_first_edge(table, edges)
+        check_first_row(table, edges, ends)
     if table.header and named_ends(names) != ends:
         if not options.columns and len(edges.nodes) == 2 * len(table) > 4:  # as in id, name, age
             raise ValueError(
@@ -96,33 +96,6 @@ def _check_nodes(table: Table, edges: Edges) -> None:
                 raise table.error(row, "a node's name spans lines; check its quotes")
             cells = table.rows(row).first_row()[:4]
             raise table.error(row, f"a node is missing from {cells}; {UNEVEN_FIX}")
-
-
-def _check_header(table: Table, edges: Edges, ends: tuple[int, int]) -> None:
-    """Ask about a header whose names are nodes too."""
-    names = [table.names[at] for at in ends if isinstance(edges.nodes[0], str)]
-    found = [edges.nodes.index(name) for name in names if name in edges.nodes]
-    if len(found) == 2:
-        for row in np.flatnonzero((edges.sources == found[0]) & (edges.targets == found[1])):
-            fix = "remove the line, or pass header=False (--no-header) if both are edges"
-            raise table.error(int(row), f"repeats the header; {fix}")
-    if found and len(table.columns) == 2:  # "from to" in a network of words
-        raise ambiguous_header(table, table.names)
-
-
-def _check_first_edge(table: Table, edges: Edges) -> None:
-    """Ask about a first edge that may be pandas' 0, 1, or the numbers of nodes and edges."""
-    first = list(filter(None, table.first_row()))
-    is_counts = len(table) > 3 and first[-1] == str(len(table) - 1)
-    is_names = len(table) > 10 and table.delimiter == "," and first[:2] == ["0", "1"]
-    if is_counts or is_names:
-        sources, targets = edges.sources[1:], edges.targets[1:]
-        ids = [edges.nodes[at] for at in np.flatnonzero(np.bincount(np.r_[sources, targets]))]
-        numbers = [node for node in ids if isinstance(node, int)]
-        is_counts &= edges.nodes[0] in (len(ids), max(numbers, default=None))
-        is_names &= min(sources.min(), targets.min()) > 1 or (sources[0], targets[0]) == (0, 1)
-    if is_counts or is_names:
-        raise ambiguous_header(table, first)
 
 
 def read_adjacency_list(text: bytes, origin: str, options: Options) -> Edges:

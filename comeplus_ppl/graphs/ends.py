@@ -1,8 +1,10 @@
 """Which columns of an edge list hold the two ends and the weight."""
 
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from .cells import is_whole
 from .names import (
@@ -30,6 +32,7 @@ _WEIGHT_FIX = (
 )
 _SAMPLE = 10_000
 _MOST_CANDIDATES = 8
+_TIMES = ("years", 1900, 2100), ("times", 3e8, 4.2e9), ("times", 3e11, 4.2e12)
 
 
 def data_columns(table: Table) -> list[int]:
@@ -41,7 +44,7 @@ def data_columns(table: Table) -> list[int]:
 def choose_ends(table: Table, options: Options) -> tuple[int, int]:
     """The chosen columns, those named as ends, or the first two that can hold ids.
 
-    The last need evidence: no other pair may share its values much better.
+    The last need evidence from their values, and no other pair may do much better.
     """
     names, columns = table.names, data_columns(table)
     if options.columns is not None:
@@ -61,94 +64,99 @@ def choose_ends(table: Table, options: Options) -> tuple[int, int]:
     possible = [at for at in columns[:50] if table.kind(at) in ("whole", "mixed", "text")]
     likely = [at for at in possible if not describes_edges(names[at])]
     candidates = next(each for each in (likely, possible, columns) if len(each) > 1)
-    first = candidates[0], candidates[1]
-    paired = paired_columns(names, candidates)
+    first, paired = (candidates[0], candidates[1]), paired_columns(names, candidates)
     ends = named or paired or first
-    if len(candidates) == 2 and candidates is not columns and (table.header or ends == (0, 1)):
+    are_ids = candidates is not columns
+    if are_ids and len(candidates) == 2 and (table.header or ends == (0, 1)):
         return ends
 
-    sample = table.sample(_SAMPLE)
-    pairs = sorted({ends, *combinations(candidates[:_MOST_CANDIDATES], 2)})
-    scores = {pair: _sharing(table, sample, pair) for pair in pairs}
-    best = max(scores, key=scores.__getitem__)
+    sample, candidates = table.sample(_SAMPLE), candidates[:_MOST_CANDIDATES]
+    fits = {pair: _fit(sample, pair) for pair in sorted({ends, *combinations(candidates, 2)})}
+    best, sharing = max(fits, key=fits.__getitem__), fits[ends].sharing
+    rivals = [fit for fit in fits.values() if fit.sharing > 2 * sharing + 8 / len(table)]
     if named:  # in reverse, so a target's source may be where the record came from
-        is_clear = scores[ends] > 0
+        is_clear = sharing > 0
     elif paired:  # but not in person, friend, start, end
-        is_clear = ends == first or not scores[first] or scores[best] < 2 * scores[ends]
-        is_clear &= not (scores[first] and set(first).isdisjoint(ends))
-    else:
-        has_evidence = scores[ends] or (
-            candidates is not columns and _stand_out(sample, ends, candidates)
-        )
-        is_clear = has_evidence and scores[best] <= 2 * scores[ends] + 8 / len(table)
-        is_clear = is_clear and plain_name(names[ends[0]]) not in ("id", "index", "no", "nr")
+        is_clear = ends == first or not fits[first].sharing
+        is_clear |= not (rivals or set(first).isdisjoint(ends))
+    elif not are_ids or plain_name(names[ends[0]]) in ("id", "index", "no", "nr"):
+        is_clear = False
+    elif not rivals and (sharing or _stand_out(sample, ends, candidates)):
+        is_clear = True
+    else:  # a star or a tree shares few values
+        is_clear = len(fits) == 3 and not any(fit.is_plain for fit in rivals)
+        is_clear = is_clear and _is_one_simple_graph(table, ends)
     if is_clear:
         return ends
-    choice = tuple(
-        at + 1 if is_automatic(names[at]) and table.delimiter else names[at] for at in best
-    )
-    choice = choice if "" not in choice else (best[0] + 1, best[1] + 1)
-    example = f"them as in columns={choice} (--columns {choice[0]},{choice[1]})"
+    is_numbered = table.delimiter or not table.header
+    a, b = (at + 1 if is_numbered and is_automatic(names[at]) else names[at] for at in best)
+    example = f"them as in columns={a, b} (--columns {a},{b})"
+    example = example if fits[best].sharing else "columns=(source, target) (--columns)"
+    quotes = ", and put quotes around names with spaces" if table.delimiter == WHITESPACE else ""
     raise ValueError(
-        f"{table.origin}: it is ambiguous which two columns hold the nodes; pass "
-        f"{example if scores[best] else 'columns=(source, target) (--columns)'}, by name or by "
-        "number from 1"
-        + ", and put quotes around names with spaces"
-        * (table.delimiter == WHITESPACE)
+        f"{table.origin}: it is ambiguous which two columns hold the nodes; pass {example}, by "
+        f"name or by number from 1{quotes}"
     )
 
 
-def _sharing(table: Table, sample: Table, pair: tuple[int, int]) -> float:
-    """How well two columns do as ends: the values that they share, times their Jaccard index.
+class _Fit(NamedTuple):
+    """How well two columns do as ends.
 
-    Numbers also coincide by chance. Then they make self-loops, one column has far fewer values
-    than the other, or it only counts the rows.
+    Attributes:
+        sharing: The values that they share, times their Jaccard index, less for signs of chance.
+        is_plain: Whether they make no self-loop, and neither has a new value in every row.
     """
-    nodes, sources, targets = sample.ends(*pair)
-    left, right = (np.bincount(ends, minlength=len(nodes)) > 0 for ends in (sources, targets))
-    fewer, more = sorted((left.sum(), right.sum()))
+
+    sharing: float
+    is_plain: bool
+
+
+def _fit(table: Table, pair: tuple[int, int]) -> _Fit:
+    """Measure the sharing of a pair of columns.
+
+    Numbers also coincide by chance. Then they make self-loops and repeated pairs, or one column
+    has far fewer values than the other, or only numbers the rows.
+    """
+    nodes, sources, targets = table.ends(*pair)
+    fewer, more = sorted(len(np.unique(ends)) for ends in (sources, targets))
     if more > 3 * fewer and "text" not in map(table.kind, pair):
-        return 0
-    score = np.count_nonzero(left & right) ** 2 / len(nodes) / (1 + (sources == targets).any())
-    return score / 8 if any(_counts_rows(table, column) for column in pair) else score
+        return _Fit(0, False)
+    has_loops, has_key = bool((sources == targets).any()), more == len(sources) > 4
+    distinct = len(np.unique(sources * len(nodes) + targets)) / len(sources)
+    sharing = (fewer + more - len(nodes)) ** 2 / len(nodes) * distinct
+    return _Fit(sharing / (1 + has_loops) / (8 if has_key else 1), not (has_loops or has_key))
 
 
 def _stand_out(table: Table, ends: tuple[int, int], candidates: list[int]) -> bool:
-    """Whether columns that share few values or none are the only ones that can be the ends."""
-    if not table.header and np.isin(*table.ends(*ends)[1:]).any():  # many nodes around a few hubs
+    """Whether columns that share no values are the only names, or vary more than the others."""
+    texts = tuple(at for at in candidates if table.kind(at) == "text")
+    if texts in (ends, ends[:1]) and not table.header:  # two names and a weight
         return True
-    others = [at for at in candidates[:_MOST_CANDIDATES] if at not in ends]
-    texts = [at for at in (*ends, *others) if table.kind(at) == "text"]
-    if any(_counts_rows(table, at) or _are_times(_head(table, at)) for at in ends):
+    wholes = (table.numbers(at, _WEIGHT_FIX) for at in ends if table.kind(at) == "whole")
+    if (ends[0] in texts and texts != ends) or any(map(_are_times, wholes)):
         return False
-    if texts and texts[0] in ends:
-        if texts not in (list(ends), [ends[0]]) or (table.header and len(texts) == 1):
-            return False
-        if not table.header:  # two names and a weight
-            return True
-    variety = {at: len(set(table.cells(at))) for at in (*ends, *others)}
-    return all(variety[at] <= max(min(variety[ends[0]], variety[ends[1]]), 2) for at in others)
+    variety = {at: len(set(table.cells(at))) for at in candidates}
+    fewer, more = sorted(variety.pop(at) for at in ends)
+    return (texts == ends or more < len(table.columns[0])) and max(
+        variety.values(), default=0
+    ) <= max(fewer, 2)
 
 
-def _head(table: Table, column: int) -> np.ndarray:
-    """A column's first numbers, if they are whole."""
-    is_whole = table.kind(column) == "whole"
-    return np.ma.compressed(table.rows(0, HEAD).numbers(column, "")) if is_whole else np.empty(0)
+def _is_one_simple_graph(table: Table, ends: tuple[int, int]) -> bool:
+    """Whether two columns make a connected graph without self-loops or repeated edges."""
+    from scipy.sparse.csgraph import connected_components
 
-
-def _counts_rows(table: Table, column: int) -> bool:
-    numbers = _head(table, column)
-    return len(numbers) > 4 and bool((np.diff(numbers) > 0).all())
+    nodes, *pairs = table.ends(*ends)
+    links = csr_array((np.ones(len(table)), tuple(pairs)), (len(nodes), len(nodes)))
+    is_simple = links.nnz == len(table) and not links.diagonal().any()
+    return is_simple and connected_components(links, directed=False)[0] == 1
 
 
 def _are_times(values: np.ndarray) -> str | None:
     """Whether all values are years, or Unix times from 1980 to 2100 in seconds or milliseconds."""
-    spans = (("years", 1900, 2100), ("times", 3e8, 4.2e9), ("times", 3e11, 4.2e12))
-    low, high = (values.min(), values.max()) if len(values) else (0, 0)
-    found = (
-        name for name, start, end in spans if start <= low and high <= end and is_whole(values)
-    )
-    return next(found, None)
+    low, high = values.min(), values.max()
+    found = (name for name, start, end in _TIMES if start <= low and high <= end)
+    return next(found, None) if is_whole(values[:HEAD]) else None
 
 
 def choose_weights(
@@ -177,7 +185,7 @@ def choose_weights(
             is_next and any(map(is_number, table.columns[column].unique().to_pylist()))
         ):
             weights = table.numbers(column, _WEIGHT_FIX)
-            times = _are_times(np.ma.compressed(weights))
+            times = _are_times(weights)
             if times == "years":
                 raise ValueError(
                     f"{table.origin}: column {column + 1} may hold years or weights; name the "

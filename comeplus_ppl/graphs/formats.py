@@ -38,6 +38,7 @@ _SIGNATURES = {
     "graph6 or sparse6": rb">>(di)?(graph|sparse)6<<|:?[?-~]{20,}\n?\Z",
     "LGL": rb"(# \S+\n([^#\s]+\n)+){2}",
     "RDF": rb"(?i)(\s*+#.*+)*+\s*(@prefix |@base |prefix \w*: |<\w+:\S+> +<\S+> .*\.\s*\n)",
+    "Python tuples": rb"\[?\([^()\n]+, [^()\n]+\)(,?\n|, )\(",
     "Python pickle": rb"\x80[\x02-\x05]",
     "HDF5": rb"\x89HDF",
     "Excel 97 (.xls)": rb"\xd0\xcf\x11\xe0",
@@ -89,16 +90,10 @@ def format_of(data: bytes, name: str, origin: str) -> str | None:
 def _is_metis(data: bytes, start: bytes) -> bool:
     """Whether a line of the numbers of nodes and edges leads uneven lines, one for each node."""
     found = re.match(rb"(?:%.*+\n)*+ *(\d{1,9}) +(\d{1,12})( +[01]{1,3}( +\d+)?)? *\n", start)
-    if (
-        not found
-        or len({len(line.split()) for line in start[found.end() :].split(b"\n")[:50]} - {0}) < 2
-    ):
+    rows = start[found.end() :].split(b"\n")[:50] if found else []
+    if not found or len({len(line.split()) for line in rows} - {0}) < 2:
         return False
-    lines = [line for line in data.splitlines() if not line.startswith(b"%")][1:]
-    n_nodes, n_entries = int(found[1]), sum(len(line.split()) for line in lines)
-    is_whole = len(lines) >= n_nodes and not b"".join(lines[n_nodes:]).strip()
-    return (
-        is_whole
-        and n_entries >= 2 * int(found[2]) > 0
-        and (bool(found[3]) or n_entries == 2 * int(found[2]))
-    )
+    widths = [len(line.split()) for line in data.splitlines() if not line.startswith(b"%")][1:]
+    n_nodes, n_ends = int(found[1]), 2 * int(found[2])
+    has_ends = sum(widths) >= n_ends if found[3] else sum(widths) == n_ends  # then with weights
+    return has_ends and len(widths) >= n_nodes and not any(widths[n_nodes:])

@@ -2,13 +2,23 @@
 
 import re
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from .cells import MISSING
-from .names import ID_NAMES, WEIGHT_NAMES, is_usual, named_columns, named_ends, paired_columns
+from .edges import Edges
+from .names import (
+    ID_NAMES,
+    WEIGHT_NAMES,
+    are_twins,
+    is_usual,
+    named_columns,
+    named_ends,
+    paired_columns,
+)
 from .options import Options
 from .splitting import WHITESPACE
 from .table import HEAD, NUMERIC, TIME, Table, is_number
@@ -25,8 +35,6 @@ def with_header(table: Table, options: Options, of_edges: bool) -> Table:
     if not verdict and (names := _commented(table, options)):
         return replace(table, header=names)
     if verdict is None and not options.header:
-        if of_edges:
-            _ask_if_odd(table)
         verdict = not of_edges and bool(options.known) and table.first_row()[0] not in options.known
     return split_header(table) if verdict or options.header else table
 
@@ -48,11 +56,24 @@ def split_header(table: Table) -> Table:
     return replace(table.rows(1), header=names)
 
 
-def ambiguous_header(table: Table, row: list[str]) -> ValueError:
-    return ValueError(
-        f"{table.origin}: it is ambiguous whether the first row, {row[:4]}, is a header or data; "
-        "pass header=True or header=False (--header, --no-header)"
-    )
+def check_first_row(table: Table, edges: Edges, ends: tuple[int, int]) -> None:
+    """Ask about a header whose names are nodes too, or a first edge that may be a header."""
+    row = table.header or list(filter(None, table.first_row()))
+    if table.header:
+        names = [row[at] for at in ends if isinstance(edges.nodes[0], str)]
+        found = [edges.nodes.index(name) for name in names if name in edges.nodes]
+        if len(found) == 2:
+            for at in np.flatnonzero((edges.sources == found[0]) & (edges.targets == found[1])):
+                fix = "remove the line, or pass header=False (--no-header) if both are edges"
+                raise table.error(int(at), f"repeats the header; {fix}")
+        is_doubtful = bool(found) and len(row) == 2  # "from to" in a network of words
+    else:
+        is_doubtful = len(table) > 3 and _is_odd_edge(table, edges, row)
+    if is_doubtful:
+        raise ValueError(
+            f"{table.origin}: it is ambiguous whether the first row, {row[:4]}, is a header or "
+            "data; pass header=True or header=False (--header, --no-header)"
+        )
 
 
 def _is_header(table: Table, options: Options) -> bool | None:
@@ -81,8 +102,9 @@ def _is_header(table: Table, options: Options) -> bool | None:
         return True
     if has_numbers or MISSING.intersection(first[:2]):
         return False
-    if pair := paired_columns(first, words):  # gene1, gene2 above names that do not start so
-        return not any(cell.startswith(first[pair[0]][:-1]) for cell in body.cells(pair[0])) or None
+    for a, b in combinations(words, 2):  # gene1, gene2 above names that do not start so
+        if are_twins(first[a], first[b]) or paired_columns(first, (a, b)):
+            return not any(cell.startswith(first[a][:-1]) for cell in body.cells(a)) or None
     return None
 
 
@@ -124,16 +146,23 @@ def _shape(cell: str) -> str:
     return re.sub(r"\d+", "9", re.sub("[a-z]+", "a", re.sub("[A-Z]+", "A", cell)))
 
 
-def _ask_if_odd(table: Table) -> None:
-    """Ask about a first row that would be an odd edge: by its spelling, or joined to no other."""
-    first, body = table.first_row(), table.rows(1)
-    if len(first) > 1 and len(body) > 2:
-        _, sources, targets = body.ends(0, 1)
-        degrees = np.bincount(np.concatenate([sources, targets]))
-        is_joined = len(body) >= 10 and np.mean(degrees[sources] + degrees[targets] > 2) > 0.9
-        shapes = {_shape(cell) for column in (0, 1) for cell in body.cells(column, HEAD)}
-        if is_joined or shapes.isdisjoint(map(_shape, first[:2])):
-            raise ambiguous_header(table, first)
+def _is_odd_edge(table: Table, edges: Edges, row: list[str]) -> bool:
+    """Whether the first row may be the numbers of nodes and edges, pandas' 0, 1, or words that are
+    joined to no other node or are spelled unlike them."""
+    sources, targets = edges.sources[1:], edges.targets[1:]
+    if row[-1] == str(len(sources)):
+        ids = [edges.nodes[at] for at in np.unique([sources, targets])]
+        largest = max((node for node in ids if isinstance(node, int)), default=None)
+        return row[0] in (str(len(ids)), str(largest))
+    is_apart = min(sources.min(), targets.min()) > 1
+    if row[:2] == ["0", "1"] and table.delimiter == "," and len(sources) >= 10:
+        return is_apart or (sources[0], targets[0]) == (0, 1)
+    if not (is_apart and all(map(_is_word, row))):
+        return False
+    degrees = np.bincount(np.concatenate([sources, targets]))
+    is_joined = len(sources) >= 10 and np.mean(degrees[sources] + degrees[targets] > 2) > 0.9
+    shapes = {_shape(str(node)) for node in edges.nodes[2:HEAD]}
+    return bool(is_joined) or shapes.isdisjoint(_shape(str(node)) for node in edges.nodes[:2])
 
 
 def _commented(table: Table, options: Options) -> list[str] | None:
@@ -150,14 +179,14 @@ def _commented(table: Table, options: Options) -> list[str] | None:
         if len(names) != len(table.columns) or any(":" in name for name in names):
             continue
         has_usual = named_ends(names) or named_columns(names, ID_NAMES.union(*WEIGHT_NAMES))
-        if has_usual or options.header or _has_chosen_name(names, options):
+        is_square = len(table) == len(set(names)) == len(names) > 3
+        if has_usual or is_square or options.header or _has_chosen_name(names, options):
             return names
         if not any(map(is_number, names)) and (
             (is_delimited and (table.delimiter == "\t" or ", " not in text))
             or re.match(r"#\w", comment)
             or paired_columns(names, range(len(names)))
             or all(map(is_usual, names[:2]))
-            or len(table) == len(names) > 3
         ):
             return names
     return None

@@ -14,6 +14,7 @@ from .matrices import from_matrix
 from .names import (
     ID_NAMES,
     WEIGHT_NAMES,
+    are_twins,
     describes_edges,
     is_automatic,
     is_row_name,
@@ -153,8 +154,11 @@ def _is_matrix(table: Table, matrix: Matrix) -> bool:
     is_named = rows is not None and not all(isinstance(row, int) for row in rows)
     if rows is not None and len(set(rows)) < height and not (is_sparse and width > 5):
         return False
-    if table.axes[1] or (is_named and columns and _order(rows, columns) is not None):
+    is_numbered = rows and width > 5 and columns == list(range(1, width + 1))
+    if table.axes[1] or is_numbered or (is_named and columns and _order(rows, columns)):
         return True
+    if rows is not None and width == 2 and are_twins(*table.names[1:]) and not _is_binary(values):
+        return False
     has_weights = named_columns(table.names, WEIGHT_NAMES[0] | WEIGHT_NAMES[1]) and width < 6
     if has_weights or (named_ends(table.names) and not (width > 5 and _is_sparse(values[:, :2]))):
         return False
@@ -216,8 +220,11 @@ def _edges(matrix: Matrix, table: Table, bipartite: bool | None) -> Edges:
     values, rows, columns = matrix
     (height, width), origin = values.shape, table.origin
     question = ValueError(f"{origin}: the rows and the columns may be the same nodes; {ASK}")
-    if rows is None and list(map(str, columns or ())) == list(map(str, range(width))):
-        columns = None
+    if rows is None and columns and (order := _order(range(width), columns)):
+        if order == sorted(order) and str(columns[0]) == "0":
+            columns = None
+        elif not table.delimiter and height == width and not np.allclose(values, values.T):
+            rows = list(range(height))  # a frame's index, in another order than its columns
     kinds = kinds_of_node(*table.axes) if all(table.axes) else None
     if bipartite or (kinds == 2 and bipartite is None):
         return from_matrix(values, origin, True, rows, columns)

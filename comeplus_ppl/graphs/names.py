@@ -33,7 +33,7 @@ _ENDS = re.findall(
     "origin-dest head-tail sender-receiver sender-recipient follower-followee citing-cited "
     "parent-child ego-alter exporter-importer payer-payee caller-callee lender-borrower",
 )
-_TWINS = [*_ENDS, ("start", "end"), ("1", "2"), ("a", "b"), ("i", "j"), ("u", "v")]
+_TWINS = [*_ENDS, ("start", "end"), *map(tuple, ("12", "ab", "ij", "uv"))]
 
 
 def plain_name(name: object) -> str:
@@ -103,11 +103,9 @@ def kinds_of_node(first: object, second: object) -> int | None:
     stems = {_stem(first), _stem(second)}
     if stems & _AGENTS and stems & _THINGS:
         return 2
-    if any(map(is_automatic, stems)) or max(map(len, stems)) < 2 or stems & _PEERS:
-        return 1
     short, long = sorted((_stem(first), _stem(second)), key=len)
-    is_paired = named_ends([first, second]) or are_twins(first, second)
-    return 1 if is_paired or short in long else None
+    is_paired = named_ends([first, second]) or are_twins(first, second) or long.endswith(short)
+    return 1 if is_paired or stems & _PEERS or any(map(is_automatic, stems)) else None
 
 
 def named_columns(names: Sequence[object], usual: Collection[str]) -> list[int]:

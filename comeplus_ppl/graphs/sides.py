@@ -96,33 +96,24 @@ def are_two_kinds(edges: Edges, names: Sequence[object]) -> bool:
 
     The doubt is about numbers: user 7 and film 7 would become one node.
     """
-    kinds, size = kinds_of_node(*names), len(edges.nodes)
-    if kinds == 2 or set(map(type, edges.nodes)) != {int}:
+    kinds, sources, targets = kinds_of_node(*names), edges.sources, edges.targets
+    has_loops = (sources == targets).any()
+    if kinds == 2 or (kinds == 1 and not has_loops) or set(map(type, edges.nodes)) != {int}:
         return kinds == 2
+    last = edges.nodes.index(max(edges.nodes))  # type: ignore[type-var]
+    if kinds == 1 and last in sources and last in targets:
+        return False
     ids = np.array(edges.nodes, float)
-    start_alike, end_alike = (
-        (edges.sources == at).any() and (edges.targets == at).any()
-        for at in (int(ids.argmin()), int(ids.argmax()))
-    )
-    if kinds == 1 and (end_alike or not start_alike):
-        return False
-    loops = np.count_nonzero(edges.sources == edges.targets)
-    out, into = (np.bincount(ends, minlength=size) for ends in (edges.sources, edges.targets))
-    by_chance = out @ into / len(edges.sources)  # the pairs (7, 7) that two numberings would give
-    if not by_chance or (by_chance > 5 and not loops):
-        return False
-    left, right = ids[out > 0], ids[into > 0]
-    low, high = sorted(side.max() - ids.min() + 1 for side in (left, right))
-    differ = low < 0.8 * high
-    if kinds is None:
-        is_ordered = len(set(np.unique(np.sign(ids[edges.sources] - ids[edges.targets]))) - {0}) < 2
-        is_doubtful = (loops or differ) and not (is_ordered and not loops)
-    else:
-        are_counted = all(
-            side.min() <= 1 and len(side) > 0.9 * np.ptp(side) for side in (left, right)
-        )
-        is_doubtful = are_counted and len(edges.sources) >= 10 and low > 2
-        is_doubtful &= differ or (loops > 0 and low < high and len(left) + len(right) == low + high)
+    out, into = (np.bincount(ends, minlength=len(ids)) for ends in (sources, targets))
+    short, long = sorted((ids[out > 0], ids[into > 0]), key=np.max)
+    low, high = short.max() - ids.min() + 1, long.max() - ids.min() + 1
+    if kinds == 1:  # both count from the start, one goes further, and nodes have several edges
+        is_counted = short.min() == long.min() <= 1 and len(short) > max(0.9 * low, 2)
+        is_doubtful = is_counted and 2 * low < len(short) + len(long) < len(sources)
+    else:  # a lack of self-loops tells nothing if chance would give few
+        steps = ids[sources] - ids[targets]
+        is_unordered, by_chance = steps.min() < 0 < steps.max(), out @ into / len(sources)
+        is_doubtful = has_loops or (low < 0.8 * high and is_unordered and 0 < by_chance <= 5)
     if is_doubtful:
         columns = "the columns {!r} and {!r}".format(*names) if all(names) else "the two columns"
         raise ValueError(f"{edges.origin}: {columns} may each have a numbering of their own; {ASK}")

@@ -344,3 +344,46 @@ def test_a_small_file_is_read_in_little_address_space(write):
         "import comeplus_ppl as cp; print(cp.read_graph(sys.argv[1]).n_edges)"
     )
     assert subprocess.check_output([sys.executable, "-c", code, write(bare(EDGES))]) == b"78\n"
+
+
+@pytest.mark.parametrize(
+    "graph",
+    [
+        nx.star_graph(30),
+        nx.balanced_tree(3, 3),
+        nx.complete_bipartite_graph(3, 20),
+        nx.DiGraph((node, node * 3 % 4) for node in range(40)),
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("step", [1, -1])
+def test_plain_lists_around_hubs_raise_no_question(graph, step, read, weights_of):
+    rows = [edge[::step] for edge in graph.edges]
+    expected = {frozenset(row): 1 for row in rows if row[0] != row[1]}
+    for source in (rows, np.array(rows), bare(pd.DataFrame(rows))):
+        assert weights_of(read(source)) == expected
+    if not graph.is_directed():
+        table = pd.DataFrame(rows).assign(
+            weight=np.random.default_rng(0).integers(1, 10, len(rows))
+        )
+        assert weights_of(read(bare(table))) == {frozenset(r[:2]): r[2] for r in table.to_numpy()}
+
+
+@pytest.mark.parametrize("names", ["u,i", "uid,iid", "user,user_group"])
+def test_similar_names_may_be_two_kinds(names, read):
+    with pytest.raises(ValueError, match="bipartite=True"):
+        read(f"{names}\n" + bare(CODES[CODES.woman <= 14]))
+
+
+def test_the_columns_of_a_frame_are_matched_to_its_default_index(weights_of):
+    assert weights_of(read_graph(NUMBERED.iloc[:, ::-1].reset_index(drop=True))) == truth(KARATE)
+
+
+def test_a_commented_header_of_numbers_names_a_matrix(read):
+    assert read("# " + NUMBERED.rename(columns=(100).__add__).to_csv(index=False)).nodes[0] == 100
+
+
+def test_printed_tuples_are_refused(read):
+    for text in (str(list(KARATE.edges)), "\n".join(map(str, KARATE.edges))):
+        with pytest.raises(ValueError, match="Python tuples"):
+            read(text)
