@@ -7,12 +7,15 @@ NumPy value. So columns are compared in NumPy here, and reach it through DLPack.
 import re
 import unicodedata
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..threads import in_threads
+
+Numbered = tuple[list[Hashable], np.ndarray, np.ndarray]
 
 MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null"})
 _LOOKALIKE_SAMPLE = 100_000
@@ -23,6 +26,16 @@ _WRITTEN_AS_FLOAT = re.compile(r"-?((0|[1-9][0-9]*)\.0+|[0-9](\.[0-9]+)?[eE]\+[0
 def to_numpy(column: pa.ChunkedArray) -> np.ndarray:
     """Copy a numeric column."""
     return np.concatenate([np.from_dlpack(chunk) for chunk in column.chunks])
+
+
+def holds(condition: pa.ChunkedArray) -> np.ndarray:
+    """Copy a column of truth values."""
+    return to_numpy(condition.cast(pa.int8())).view(bool)
+
+
+def lengths(column: pa.ChunkedArray) -> np.ndarray:
+    """The number of bytes in each cell."""
+    return to_numpy(pc.binary_length(column))
 
 
 def distinct(*columns: pa.ChunkedArray) -> tuple[list, np.ndarray]:
@@ -72,32 +85,35 @@ def is_whole(numbers: np.ndarray | float) -> bool:
     return bool(np.all((np.abs(numbers) <= 2**53) & (np.floor(numbers) == numbers)))
 
 
-def number_cells(
-    sources: pa.ChunkedArray, targets: pa.ChunkedArray
-) -> tuple[list[Hashable], np.ndarray, np.ndarray]:
+def number_cells(sources: pa.ChunkedArray, targets: pa.ChunkedArray) -> Numbered:
     """Return the ids in two columns of text, by first appearance, and the columns as positions."""
     left, right = in_threads(_natural_numbers, (sources, targets))
     if left is not None and right is not None:
-        return _number_integers(left, right)
+        return number_values(left, right)
     texts, codes = distinct(sources, targets)
     ids = as_ids(texts)
     if ids and isinstance(ids[0], int):  # 7 and 7.0 are one node
         code_of = {node: code for code, node in enumerate(ids)}
         codes = np.array([code_of[node] for node in ids], np.int32)[codes]
-    order, left, right = _by_first_appearance(codes[: len(sources)], codes[len(sources) :])
-    return [ids[code] for code in order.tolist()], left, right
+    return _renumbered(np.array(ids, object), codes[: len(sources)], codes[len(sources) :])
 
 
-def number_objects(
-    sources: np.ndarray, targets: np.ndarray
-) -> tuple[list[Hashable], np.ndarray, np.ndarray]:
-    """The same for two arrays, whose ids are kept as they are. Whole floats are integers."""
-    if len(sources) and all(_fits_int64(ends) for ends in (sources, targets)):
-        return _number_integers(*(ends.astype(np.int64, copy=False) for ends in (sources, targets)))
-    index: dict[Hashable, int] = {}
-    rows = zip(sources.tolist(), targets.tolist(), strict=True)
-    ends = np.array([index.setdefault(end, len(index)) for row in rows for end in row], np.int32)
-    return list(index), ends[0::2], ends[1::2]
+def number_values(sources: np.ndarray, targets: np.ndarray, in_order: bool = False) -> Numbered:
+    """The same for two arrays, whose ids are kept as they are, except that whole floats are ints.
+
+    ``in_order`` sorts integer ids.
+    """
+    if not (len(sources) and _fits_int64(sources) and _fits_int64(targets)):
+        index: dict[Hashable, int] = {}
+        rows = zip(sources.tolist(), targets.tolist(), strict=True)
+        ends = np.array([index.setdefault(end, len(index)) for row in rows for end in row], int)
+        return list(index), ends[0::2], ends[1::2]
+    sources, targets = (np.ascontiguousarray(ends, np.int64) for ends in (sources, targets))
+    largest = max(sources.view(np.uint64).max(), targets.view(np.uint64).max())
+    if largest < 4 * len(sources):  # small and not negative, so they serve as codes
+        return _renumbered(np.arange(int(largest) + 1), sources, targets, in_order)
+    ids, codes = distinct(*(pa.chunked_array([as_arrow(ends)]) for ends in (sources, targets)))
+    return _renumbered(np.array(ids), codes[: len(sources)], codes[len(sources) :], in_order)
 
 
 def _fits_int64(ends: np.ndarray) -> bool:
@@ -105,44 +121,27 @@ def _fits_int64(ends: np.ndarray) -> bool:
     return kind == "i" or (kind == "u" and ends.max() < 2**63) or (kind == "f" and is_whole(ends))
 
 
-def _number_integers(
-    sources: np.ndarray, targets: np.ndarray
-) -> tuple[list[Hashable], np.ndarray, np.ndarray]:
-    if all(0 <= ends.min() <= ends.max() < 4 * len(ends) for ends in (sources, targets)):
-        ids, sources, targets = _by_first_appearance(sources, targets)
-        return ids.tolist(), sources, targets
-    ends = np.concatenate([sources, targets], dtype=np.int64)
-    values, codes = distinct(pa.chunked_array([as_arrow(ends)]))
-    order, sources, targets = _by_first_appearance(*np.split(codes, 2))
-    return [values[code] for code in order.tolist()], sources, targets
-
-
 def _natural_numbers(column: pa.ChunkedArray) -> np.ndarray | None:
     """Parse a column quickly if it holds only digits, without leading zeros."""
-    numbers = []
-    for chunk in column.chunks:
-        if not pc.all(pc.ascii_is_decimal(chunk), min_count=0).as_py():
-            return None
-        lengths = np.from_dlpack(pc.binary_length(chunk.filter(pc.starts_with(chunk, "0"))))
-        if (lengths > 1).any():
-            return None
-        try:
-            numbers.append(np.from_dlpack(chunk.cast(pa.int64())))
-        except pa.ArrowInvalid:  # beyond 64 bits
-            return None
-    return np.concatenate(numbers) if len(column) else None
+    if pc.all(pc.ascii_is_decimal(column)).as_py():
+        longest = pc.max(pc.binary_length(column.filter(pc.starts_with(column, "0")))).as_py()
+        with suppress(pa.ArrowInvalid):  # beyond 64 bits
+            return to_numpy(column.cast(pa.int64())) if longest in (None, 1) else None
+    return None
 
 
-def _by_first_appearance(
-    sources: np.ndarray, targets: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the small codes that occur, in reading order, and both arrays as positions in them."""
+def _renumbered(
+    ids: np.ndarray, sources: np.ndarray, targets: np.ndarray, in_order: bool = False
+) -> Numbered:
+    """From positions in ``ids`` to positions in those that occur, sorted or in reading order."""
     never = 2 * len(sources)
-    first = np.full(int(max(sources.max(initial=0), targets.max(initial=0))) + 1, never, np.int32)
-    np.minimum.at(first, sources, np.arange(0, never, 2, dtype=np.int32))
-    np.minimum.at(first, targets, np.arange(1, never, 2, dtype=np.int32))
-    order = np.flatnonzero(first < never)
-    order = order[np.argsort(first[order])]
-    positions = np.empty_like(first)
-    positions[order] = np.arange(len(order))
-    return order, positions[sources], positions[targets]
+    ranks = np.full(len(ids), never, np.int32)
+    if in_order:
+        ranks[sources] = ranks[targets] = 0
+    else:
+        np.minimum.at(ranks, sources, np.arange(0, never, 2, dtype=np.int32))
+        np.minimum.at(ranks, targets, np.arange(1, never, 2, dtype=np.int32))
+    order = np.flatnonzero(ranks < never)
+    order = order[np.argsort((ids if in_order else ranks)[order])]
+    ranks[order] = np.arange(len(order))
+    return ids[order].tolist(), ranks.take(sources), ranks.take(targets)

@@ -4,8 +4,9 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pyarrow.compute as pc
 
-from .cells import as_ids, lookalikes
+from .cells import as_arrow, holds, lengths, lookalikes, number_cells
 from .edges import Edges
 from .ends import UNEVEN_FIX, choose_ends, choose_weights, data_columns
 from .formats import NETWORKX_ADJLIST
@@ -14,7 +15,7 @@ from .matrix_tables import as_matrix
 from .names import named_columns, named_ends, unused_note
 from .options import Options
 from .sides import are_two_kinds, split_columns, with_sides
-from .splitting import WHITESPACE, choose_delimiter, comment_pattern, split_rows, split_table
+from .splitting import WHITESPACE, dialect_of, split_rows, split_table
 from .table import HEAD, Table
 
 _ATTRIBUTE_DICT = re.compile(r"^([^#{\n][^{\n]*[ \t,;])\{('.*)?\} *$", re.M)
@@ -100,32 +101,27 @@ def _check_nodes(table: Table, edges: Edges) -> None:
 
 def read_adjacency_list(text: bytes, origin: str, options: Options) -> Edges:
     """Read lines that each give a node and its neighbours. SIF has a relation between them."""
-    comment, is_sif = comment_pattern(text), options.format == "sif"
-    delimiter = choose_delimiter(text, comment, options.delimiter)
-    if options.delimiter is None and (is_sif or delimiter == "\t"):  # as in "node<tab>one two"
-        delimiter = "\t" if is_sif and b"\t" in text else WHITESPACE
-    index: dict[str, int] = {}
-    sources: list[int] = []
-    targets: list[int] = []
-    n_rows = 0
-    for line, (node, *cells) in split_rows(text, origin, delimiter, comment):
-        n_rows += 1
-        node, cells = node if is_sif else node.removesuffix(":"), list(filter(None, cells))
-        if not node or "".join(cells[-1:]).endswith("}") or (is_sif and len(cells) == 1):
-            expected = "a relation and its targets" if is_sif else "only its neighbours"
-            raise ValueError(f"{origin}, line {line}: expected a node and then {expected}")
-        source, *neighbours = (
-            index.setdefault(cell, len(index)) for cell in (node, *cells[is_sif:])
-        )
-        sources += [source] * len(neighbours)
-        targets += neighbours
-    if re.match(NETWORKX_ADJLIST, text) and n_rows != len(index):  # it writes a row for each node
+    (dialect, _), is_sif = dialect_of(text, options.delimiter), options.format == "sif"
+    if options.delimiter is None and (is_sif or dialect.delimiter == "\t"):  # "node<tab>one two"
+        dialect = dialect._replace(delimiter="\t" if is_sif and b"\t" in text else WHITESPACE)
+    cells, starts, widths, lines, _ = split_rows(text, origin, dialect)
+    is_faulty = (lengths(cells)[starts] == 0) | (is_sif & (widths == 2))
+    is_faulty |= holds(pc.ends_with(cells, "}"))[starts + widths - 1]
+    for line in lines[is_faulty][:1]:
+        expected = "a relation and its targets" if is_sif else "only its neighbours"
+        raise ValueError(f"{origin}, line {line}: expected a node and then {expected}")
+    cells = cells if is_sif else pc.ascii_rtrim(cells, ":")
+    is_node = lengths(cells) > 0
+    is_node[starts + 1] &= not is_sif
+    # Each node is paired with the first of its row, which is so declared by a pair with itself.
+    places = np.flatnonzero(is_node)
+    heads = starts[np.searchsorted(starts, places, "right") - 1]
+    nodes, sources, targets = number_cells(*(cells.take(as_arrow(at)) for at in (heads, places)))
+    edges = Edges(origin, nodes, sources[heads != places], targets[heads != places])
+    is_from_networkx = re.match(NETWORKX_ADJLIST, text)
+    if is_from_networkx and len(starts) != len(nodes):  # it writes a row for each node
         raise ValueError(f"{origin}: names hold the separator; write the graph as GraphML")
-    nodes = as_ids(list(index))
-    if len(set(nodes)) < len(nodes):
-        nodes = list(index)
-    edges = Edges(origin, nodes, np.array(sources, np.int32), np.array(targets, np.int32))
-    if options.bipartite and not re.match(NETWORKX_ADJLIST, text) and not is_sif:
+    if options.bipartite and not (is_from_networkx or is_sif):
         return split_columns(edges)
     return with_sides(edges, (), options.bipartite)
 

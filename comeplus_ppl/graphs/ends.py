@@ -137,9 +137,8 @@ def _stand_out(table: Table, ends: tuple[int, int], candidates: list[int]) -> bo
         return False
     variety = {at: len(set(table.cells(at))) for at in candidates}
     fewer, more = sorted(variety.pop(at) for at in ends)
-    return (texts == ends or more < len(table.columns[0])) and max(
-        variety.values(), default=0
-    ) <= max(fewer, 2)
+    has_key = texts != ends and more == len(table.columns[0])
+    return not has_key and max(variety.values(), default=0) <= max(fewer, 2)
 
 
 def _is_one_simple_graph(table: Table, ends: tuple[int, int]) -> bool:

@@ -14,7 +14,7 @@ from .edges import Edges
 from .matrices import from_matrix
 from .matrix_tables import looks_like_adjacency
 from .options import Options
-from .sides import are_two_kinds, reordered, split_columns
+from .sides import are_two_kinds, split_columns
 from .table import Table
 from .tables import edge_frame, is_frame, is_instance
 
@@ -130,9 +130,7 @@ def _from_array(array: np.ndarray, origin: str, options: Options) -> Edges:
         )
     if options.format == "edge_index" or (is_open and len(array) == 2 and array.shape[1] > 3):
         return _from_edge_index(array, origin, options)
-    return _in_order(
-        from_table(Table(origin, list(np.ascontiguousarray(array.T)), range(len(array))), options)
-    )
+    return from_table(Table(origin, list(array.T), range(len(array))), options)
 
 
 def _from_edge_index(
@@ -151,11 +149,5 @@ def _from_edge_index(
             origin, list(nodes), ends[0].astype(np.int32), ends[1].astype(np.int32), weights
         )
     else:
-        edges = _in_order(Edges(origin, *Table(origin, list(ends), ()).ends(0, 1), weights))
+        edges = Edges(origin, *Table(origin, list(ends), ()).ends(0, 1), weights)
     return split_columns(edges) if options.bipartite else edges
-
-
-def _in_order(edges: Edges) -> Edges:
-    """Integer ids in an array are row numbers, so the nodes follow them."""
-    is_numbered = not edges.sides and set(map(type, edges.nodes)) == {int}
-    return reordered(edges, np.argsort(np.array(edges.nodes))) if is_numbered else edges

@@ -50,15 +50,6 @@ def split_columns(edges: Edges) -> Edges:
     return two_sided(replace(edges, sources=positions[0], targets=positions[1]), *sides)
 
 
-def reordered(edges: Edges, order: np.ndarray) -> Edges:
-    """The same edges, with the nodes at these positions first to last."""
-    position = np.argsort(order).astype(np.int32)
-    nodes = np.fromiter(edges.nodes, object, len(order))[order].tolist()
-    return replace(
-        edges, nodes=nodes, sources=position[edges.sources], targets=position[edges.targets]
-    )
-
-
 def with_sides(edges: Edges, marks: Sequence[Any], bipartite: bool | None) -> Edges:
     """Sort nodes into the sides that their marks declare, or that ``bipartite=True`` asks for."""
     kinds = sorted(set(map(str, marks)))
@@ -75,8 +66,10 @@ def with_sides(edges: Edges, marks: Sequence[Any], bipartite: bool | None) -> Ed
         if bipartite:
             raise ValueError(f"{edges.origin}: {problem}; leave out bipartite= (--bipartite)")
         return replace(edges, notes=[*edges.notes, f"it {problem}"])
-    edges = replace(edges, sides=np.bincount(is_second, minlength=2).tolist())
-    return reordered(edges, np.argsort(is_second, kind="stable"))
+    order = np.argsort(is_second, kind="stable")
+    position, sides = np.argsort(order), np.bincount(is_second, minlength=2).tolist()
+    edges = replace(edges, sources=position[edges.sources], targets=position[edges.targets])
+    return replace(edges, nodes=[edges.nodes[at] for at in order], sides=sides)
 
 
 def _colours(edges: Edges) -> np.ndarray:

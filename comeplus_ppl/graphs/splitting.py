@@ -1,11 +1,8 @@
-"""From delimited text to columns of cells: separators, quotes, comments and titles."""
+"""From delimited text to cells, by Arrow's parser: separators, quotes, comments and titles."""
 
-import csv
 import io
 import re
-from array import array
-from collections.abc import Iterator
-from itertools import islice
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from .cells import to_numpy
+from .cells import as_arrow, holds, lengths, to_numpy
 from .names import ID_NAMES, named_columns, named_ends
 from .table import Table
 
@@ -21,76 +18,79 @@ MAX_COLUMNS = 20_000
 WHITESPACE = " "
 _SAMPLE_ROWS = 100
 _MAX_TITLE_ROWS = 20
-_HASHTAG_TARGET = re.compile(r"#?\w[^\s,;]*[ \t,;]#\w")
+_HASHTAG_TARGET = re.compile(r"^#?\w[^\s,;]*[ \t,;]#\w", re.M)
 
 
-class Row(NamedTuple):
-    line: int
-    cells: list[str]
+class Dialect(NamedTuple):
+    """The delimiter, where a space stands for any spaces and tabs, and the pattern of a comment."""
+
+    delimiter: str
+    comment: bytes
+
+
+class Rows(NamedTuple):
+    """Rows of any length: their trimmed cells end to end, with an empty one after each row."""
+
+    cells: pa.ChunkedArray
+    starts: np.ndarray
+    widths: np.ndarray
+    lines: np.ndarray
+    comments: list[str]
 
 
 def split_table(text: bytes, origin: str, delimiter: str | None = None) -> Table:
-    """Split text into columns. A header, if there is one, is the table's first row.
-
-    A space as the delimiter stands for any run of spaces and tabs. The default is the delimiter
-    that the first lines use.
-    """
+    """Split text into columns. A header, if there is one, is the table's first row."""
     if delimiter and len(delimiter) > 1 and delimiter != "\\t":  # MovieLens has ::
         text, delimiter = text.replace(delimiter.encode(), b"\t"), "\t"
-    comment = comment_pattern(text)
-    delimiter = choose_delimiter(text, comment, delimiter)
-    sample = list(islice(split_rows(text, origin, delimiter, comment), _SAMPLE_ROWS))
-    if not sample:
-        raise ValueError(f"{origin}: has no rows; check that it is the right file")
-    for row in sample:
-        _check_width(len(row.cells), MAX_COLUMNS, origin, row.line)
-    n_titles = _count_titles(sample)
-    notes = [f"the title above line {sample[n_titles].line} was skipped"] if n_titles else []
-    sample = sample[n_titles:]
-    first_line, width = sample[0].line, len(sample[0].cells)
-    above = list(islice(io.BytesIO(text), first_line - 1))
-    comments = [line for line in _lines(b"".join(above)) if comment.match(line)]
-    text = text[sum(map(len, above)) :]
-    if _has_row_names(sample, is_quoted=text.startswith(b'"')):
+    dialect, head = dialect_of(text, delimiter)
+    delimiter, rows = dialect.delimiter, split_rows(head, origin, dialect, len(head) < len(text))
+    _check_width(rows, origin)
+    cells = rows.cells.to_pylist()
+    sample = [cells[start:stop] for start, stop in np.c_[rows.starts, rows.starts + rows.widths]]
+    n_titles = _count_titles(sample, rows.lines)
+    first_line, width = rows.lines[n_titles], len(sample[n_titles])
+    notes = [f"the title above line {first_line} was skipped"] if n_titles else []
+    above = head.split(b"\n")[: first_line - 1]
+    comments = [line.decode().strip(" ") for line in above if re.match(dialect.comment, line)]
+    text = text[len(above) + sum(map(len, above)) :]
+    if _has_row_names(sample[n_titles:], is_quoted=text.startswith(b'"')):
         text, width = f'""{delimiter}'.encode() + text, width + 1
 
-    columns = _regular_columns(text, delimiter, width)
-    if columns is None and delimiter == "\t" and b" " in text:  # a stray space in place of a tab
-        columns = _regular_columns(text, WHITESPACE, width)
-    if columns is not None:
+    columns = _even_columns(text, delimiter, width)
+    if not columns and delimiter == "\t" and b" " in text:  # a stray space in place of a tab
+        columns = _even_columns(text, WHITESPACE, width)
+    if columns:
         lines = range(first_line, first_line + len(columns[0]))
-        return Table(
-            origin, _without_empty_end(columns), lines, delimiter, None, notes, None, comments
-        )
-    n_comments = sum(1 for line in _lines(text) if comment.match(line))
-    if n_comments:
-        notes.append(f"comment lines among the rows were skipped: {n_comments:,}")
-    rows = split_rows(text, origin, delimiter, comment, first_line)
-    columns, numbers, widths = _padded_columns(rows, origin)
-    return Table(
-        origin, _without_empty_end(columns), numbers, delimiter, None, notes, widths, comments
-    )
+        return Table(origin, columns, lines, delimiter, notes=notes, comments=comments)
+    rows = split_rows(b"\n" * len(above) + text, origin, dialect)
+    if rows.comments:
+        notes.append(f"comment lines among the rows were skipped: {len(rows.comments):,}")
+    _check_width(rows, origin)
+    places = (rows.starts + np.minimum(at, rows.widths) for at in range(rows.widths.max()))
+    columns = _without_empty_end([rows.cells.take(as_arrow(cells)) for cells in places])
+    widths = rows.widths.tolist()
+    return Table(origin, columns, rows.lines.tolist(), delimiter, None, notes, widths, comments)
 
 
-def _lines(text: bytes) -> Iterator[str]:
-    return (line.decode().strip(" \n") for line in io.BytesIO(text))
+def dialect_of(text: bytes, delimiter: str | None) -> tuple[Dialect, bytes]:
+    """Tell the dialect from the first lines, and return those too.
+
+    If hashtags occur as ids in the second column, they start no comments.
+    """
+    has_tags = b"#" in text and _HASHTAG_TARGET.search(text[:200_000].decode(errors="ignore"))
+    comment = rb"[ \t]*(?:%|sep=.?$|#" + (rb"(?![\w\x80-\xff])" if has_tags else b"") + rb").*"
+    file, lines = io.BytesIO(text), list[str]()
+    while len(lines) < _SAMPLE_ROWS and (line := file.readline()):
+        if line.strip() and not re.match(comment, line):
+            lines.append(re.sub(r'"[^"]*"', "x", line.decode().strip(" \n")))
+    chosen = _usual_delimiter(lines) if delimiter is None else delimiter.replace("\\t", "\t")
+    if len(chosen) != 1 or not chosen.isascii() or chosen in '"\r\n\0':
+        raise ValueError(f"delimiter must be one ASCII character such as ',', not {chosen!r}")
+    return Dialect(chosen, comment), text[: file.tell()]
 
 
-def comment_pattern(text: bytes) -> re.Pattern[str]:
-    """Match comment lines. If hashtags occur as ids in the second column, they are no comments."""
-    has_hashtags = b"#" in text and any(map(_HASHTAG_TARGET.match, islice(_lines(text), 10_000)))
-    return re.compile(r"\s*(%|sep=.?$|#" + (r"(?!\w))" if has_hashtags else ")"))
-
-
-def choose_delimiter(text: bytes, comment: re.Pattern[str], choice: str | None) -> str:
-    """Check the user's choice, or choose tab, semicolon, comma or whitespace by the first lines."""
-    if choice is not None:
-        choice = choice.replace("\\t", "\t")  # as a shell passes it
-        if len(choice) != 1 or not choice.isascii() or choice in '"\r\n\0':
-            raise ValueError(f"delimiter must be one ASCII character such as ',', not {choice!r}")
-        return choice
-    filled = (line for line in _lines(text) if line.strip() and not comment.match(line))
-    lines = [re.sub(r'"[^"]*"', "x", line) for line in islice(filled, _SAMPLE_ROWS)]
+def _usual_delimiter(lines: list[str]) -> str:
+    """Choose tab, semicolon, comma or whitespace."""
     counts = {mark: sum(mark in line for line in lines) for mark in "\t;,"}
     mark = max(counts, key=counts.__getitem__)
     if all(re.fullmatch(r"[\d\s.,eE+-]+", line) and re.search(r"\d +\d", line) for line in lines):
@@ -103,48 +103,104 @@ def choose_delimiter(text: bytes, comment: re.Pattern[str], choice: str | None) 
     return mark if 2 * counts[mark] >= len(lines) else WHITESPACE
 
 
-def split_rows(
-    text: bytes, origin: str, delimiter: str, comment: re.Pattern[str], first_line: int = 1
-) -> Iterator[Row]:
-    """Yield the trimmed cells of each row that is neither empty nor a comment."""
-    row_start = 0
+def split_rows(text: bytes, origin: str, dialect: Dialect, is_cut: bool = False) -> Rows:
+    """Split the rows that are neither empty nor comments. ``is_cut`` allows an open last quote.
 
-    def lines() -> Iterator[str]:
-        nonlocal row_start
-        for number, line in enumerate(_lines(text), first_line):
-            if row_start or not comment.match(line):  # within quotes, # starts no comment
-                row_start = row_start or number
-                yield (line.replace("\t", " ").strip() if delimiter == WHITESPACE else line) + "\n"
+    Arrow wants rows of one length, so it gets a row for each cell, and a NUL for each line's end.
+    """
+    delimiter, is_spaced = dialect.delimiter, dialect.delimiter == WHITESPACE
+    text, comments = _tidied(
+        text.replace(b"\t", b" ") if is_spaced else text, origin, dialect, is_cut
+    )
+    text = (text + b"\n").replace(b"\n", b"\n\0\n").replace(delimiter.encode(), b"\n")
+    (cells,) = _parse(text, delimiter, 1, block_size=min(len(text), 2**30), skip_empty=is_spaced)
+    ends = np.flatnonzero(holds(pc.starts_with(cells, "\0")))
+    starts, lines = np.r_[0, ends + 1][:-1], np.arange(1, len(ends) + 1)
+    if b'"' in text:  # undo the replacements within quotes
+        lines = np.r_[1, 1 + np.cumsum(to_numpy(pc.count_substring(cells, "\0")))][starts]
+        for old, new in (("\n\0\n", "\0"), ("\n", delimiter), ("\0", "\n")):
+            cells = pc.replace_substring(cells, old, new)
+    cells = pc.utf8_trim_whitespace(pc.ascii_trim(cells, "\0"))
+    sizes = np.r_[0, np.cumsum(lengths(cells))]
+    kept = sizes[ends] > sizes[starts]
+    if not kept.any():
+        raise ValueError(f"{origin}: has no rows; check that it is the right file")
+    return Rows(cells, starts[kept], (ends - starts)[kept], lines[kept], comments)
 
-    try:
-        for cells in csv.reader(lines(), delimiter=delimiter, skipinitialspace=True, strict=True):
-            cells = [cell.strip() for cell in cells]
-            if any(cells):
-                yield Row(row_start, cells)
-            row_start = 0
-    except csv.Error as error:
-        raise ValueError(
-            f"{origin}, line {row_start}: cannot split the row ({error}); check its quotes"
-        ) from None
+
+def _tidied(text: bytes, origin: str, dialect: Dialect, is_cut: bool) -> tuple[bytes, list[str]]:
+    """Take out what Arrow does not know: comments, and spaces before quotes. Check the quotes."""
+    mark, comments = re.escape(dialect.delimiter.encode()), []
+    quoted = rb'(?:^|(?<=%b)) *("(?:[^"]++|"")*+)("(?= *(?:%b|$)))?' % (mark, mark)
+
+    def tidy(found: re.Match[bytes]) -> bytes:
+        if not found[1]:
+            comments.append(found[0].decode())
+        elif not found[2] and not (is_cut and found.end() == len(text)):
+            line = text.count(b"\n", 0, found.start()) + 1
+            raise ValueError(f"{origin}, line {line}: cannot split the row; check its quotes")
+        return b"".join(found.groups(b""))
+
+    if any(mark in text for mark in (b'"', b"#", b"%", b"sep=")):
+        return re.sub(b"(?m)^" + dialect.comment + b"|" + quoted, tidy, text), comments
+    return text, comments
 
 
-def _count_titles(rows: list[Row]) -> int:
+def _even_columns(text: bytes, delimiter: str, width: int) -> list[pa.ChunkedArray]:
+    """The columns of text that has one full row on each line, and none for any other."""
+    is_spaced, first_end = delimiter == WHITESPACE, text.find(b"\n")
+    has_quotes = text.find(b'"', first_end + 1) >= 0
+    if has_quotes and (text.count(b'"') % 2 or (not is_spaced and b' "' in text)):
+        return []
+    if any(mark in text and b"\n" + mark in text for mark in (b"#", b"%")):
+        return []
+    text = text.replace(b"\t", b" ") if is_spaced else text
+    text = text.rstrip(b"\n") if text.endswith(b"\n\n") else text
+    with suppress(pa.ArrowInvalid):
+        columns = _parse(text, delimiter, width + (is_spaced and text.endswith(b" ", 0, first_end)))
+        if not text.isascii() or any(gap.encode() in text for gap in " \t" if gap != delimiter):
+            columns = [pc.utf8_trim_whitespace(column) for column in columns]
+        columns = _without_empty_end(columns)
+        # An empty cell here is an empty row, or a run of spaces that is one separator.
+        is_full = all(lengths(column)[1:].all() for column in columns[: None if is_spaced else 1])
+        spans_lines = has_quotes and len(columns[0]) != text.count(b"\n", 0, -1) + 1
+        if is_full and len(columns) <= width and not spans_lines:
+            return columns
+    return []
+
+
+def _parse(
+    text: bytes, delimiter: str, width: int, block_size: int = 2**22, skip_empty: bool = False
+) -> list[pa.ChunkedArray]:
+    # Arrow's threads free the buffer late. If Python owns it and is exiting, the process aborts.
+    buffer = pa.allocate_buffer(len(text))
+    pa.FixedSizeBufferWriter(buffer).write(text)
+    types = {str(index): pa.string() for index in range(width)}
+    return pyarrow.csv.read_csv(
+        buffer,
+        pyarrow.csv.ReadOptions(column_names=list(types), block_size=block_size),
+        pyarrow.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=skip_empty),
+        pyarrow.csv.ConvertOptions(column_types=types, check_utf8=False),
+    ).columns
+
+
+def _count_titles(rows: list[list[str]], lines: np.ndarray) -> int:
     """Count the rows above the table, where its header or an empty line sets them apart."""
     widest = 0
-    for index, row in enumerate(rows[:_MAX_TITLE_ROWS]):
-        width = sum(map(bool, row.cells))
-        after_gap = index > 0 and row.line > rows[index - 1].line + 1
-        if named_ends(row.cells[:50]) or named_columns(row.cells[:50], ID_NAMES):
+    for index, cells in enumerate(rows[:_MAX_TITLE_ROWS]):
+        width = sum(map(bool, cells))
+        after_gap = index > 0 and lines[index] > lines[index - 1] + 1
+        if named_ends(cells[:50]) or named_columns(cells[:50], ID_NAMES):
             return index if after_gap or widest < width else 0
-        if widest == 1 < width and (after_gap or (width > 2 and not row.cells[0])):
+        if widest == 1 < width and (after_gap or (width > 2 and not cells[0])):
             return index
         widest = max(widest, width)
     return 0
 
 
-def _has_row_names(rows: list[Row], is_quoted: bool) -> bool:
+def _has_row_names(rows: list[list[str]], is_quoted: bool) -> bool:
     """Whether the header lacks a cell for a first column of row names, as R writes tables."""
-    header, *body = (row.cells for row in rows)
+    header, *body = rows
     names = [cells[0] for cells in body]
     if {len(cells) for cells in body} != {len(header) + 1} or len(set(names)) < len(names):
         return False
@@ -152,81 +208,18 @@ def _has_row_names(rows: list[Row], is_quoted: bool) -> bool:
     return (len(header) > 2 and len(body) > 2) or (is_named and set(names).isdisjoint(header))
 
 
-def _regular_columns(text: bytes, delimiter: str, width: int) -> list[pa.ChunkedArray] | None:
-    """The fast path, for text with one full row on each line. It gives None for any other."""
-    is_spaced, first_end = delimiter == WHITESPACE, text.find(b"\n")
-    has_quotes = text.find(b'"', first_end + 1) >= 0
-    if has_quotes and (text.count(b'"') % 2 or (not is_spaced and b' "' in text)):
-        return None
-    if any(mark in text and b"\n" + mark in text for mark in (b"#", b"%")):
-        return None
-    if is_spaced:
-        text = text.replace(b"\t", b" ")
-    ends_in_space = is_spaced and text.endswith(b" ", 0, first_end)
-    if text.endswith(b"\n\n"):
-        text = text.rstrip(b"\n")
-    try:
-        columns = _parse(text, delimiter, width + ends_in_space)
-    except pa.ArrowInvalid:
-        return None
-    if has_quotes and len(columns[0]) != text.count(b"\n", 0, -1) + 1:
-        return None
-    if not text.isascii() or any(blank.encode() in text for blank in " \t" if blank != delimiter):
-        columns = [pc.utf8_trim_whitespace(column) for column in columns]
-    # An empty cell here is an empty row, or a run of spaces that is one separator.
-    if not all(_lengths(column)[1:].all() for column in columns[: width if is_spaced else 1]):
-        return None
-    return None if ends_in_space and _lengths(columns[-1]).any() else columns
-
-
-def _padded_columns(rows: Iterator[Row], origin: str) -> tuple[list[pa.ChunkedArray], array, array]:
-    """Return the columns of rows of any length, with each row's line and number of cells."""
-    lines, widths, cells, ends = array("q"), array("i"), bytearray(), array("q", [0])
-    for line, row in rows:
-        lines.append(line)
-        widths.append(len(row))
-        cells += "\0".join(row).encode()
-        ends.append(len(cells))
-    width = max(widths)
-    # Padding many short rows to the width of one long row must not exhaust the memory.
-    limit = min(MAX_COLUMNS, (10 * sum(widths) + 10**6) // len(widths))
-    _check_width(width, limit, origin, lines[widths.index(width)])
-    buffers = [None, pa.py_buffer(ends), pa.py_buffer(cells)]
-    joined = pa.Array.from_buffers(pa.large_string(), len(lines), buffers)
-    padded = pc.utf8_replace_slice(joined, 2**31, 2**31, "\0" * (width - min(widths)))
-    split = pa.chunked_array([pc.split_pattern(padded, "\0", max_splits=width)])
-    columns = [pc.list_flatten(pc.list_slice(split, index, index + 1)) for index in range(width)]
-    return columns, lines, widths
-
-
-def _check_width(width: int, limit: int, origin: str, line: int) -> None:
-    if width > limit:
+def _check_width(rows: Rows, origin: str) -> None:
+    """Padding many short rows to the width of one long row must not exhaust the memory."""
+    limit = min(MAX_COLUMNS, (10 * rows.widths.sum() + 10**6) // len(rows.widths))
+    for row in np.flatnonzero(rows.widths > limit)[:1]:
         raise ValueError(
-            f"{origin}, line {line}: has {width:,} cells, more than the limit of {limit:,} for "
-            "this table; for an adjacency list, pass format='adjlist' (--format)"
+            f"{origin}, line {rows.lines[row]}: has {rows.widths[row]:,} cells, more than the "
+            f"limit of {limit:,} for this table; for an adjacency list, pass format='adjlist' "
+            "(--format)"
         )
 
 
-def _parse(text: bytes, delimiter: str, width: int) -> list[pa.ChunkedArray]:
-    # Arrow's threads free the buffer late. If Python owns it and is exiting, the process aborts.
-    buffer = pa.allocate_buffer(len(text))
-    pa.FixedSizeBufferWriter(buffer).write(text)
-    names = [str(index) for index in range(width)]
-    return pyarrow.csv.read_csv(
-        buffer,
-        pyarrow.csv.ReadOptions(column_names=names, block_size=2**22),
-        pyarrow.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False),
-        pyarrow.csv.ConvertOptions(
-            column_types=dict.fromkeys(names, pa.string()), check_utf8=False
-        ),
-    ).columns
-
-
-def _lengths(column: pa.ChunkedArray) -> np.ndarray:
-    return to_numpy(pc.binary_length(column))
-
-
 def _without_empty_end(columns: list[pa.ChunkedArray]) -> list[pa.ChunkedArray]:
-    while len(columns) > 1 and not columns[-1][0].as_py() and not _lengths(columns[-1]).any():
+    while len(columns) > 1 and not columns[-1][0].as_py() and not lengths(columns[-1]).any():
         columns.pop()
     return columns

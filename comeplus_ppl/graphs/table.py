@@ -10,7 +10,16 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from .cells import MISSING, as_arrow, as_ids, distinct, number_cells, number_objects, to_numpy
+from .cells import (
+    MISSING,
+    Numbered,
+    as_arrow,
+    as_ids,
+    distinct,
+    number_cells,
+    number_values,
+    to_numpy,
+)
 
 HEAD = 1000
 """The rows that tell what kind of value a column holds."""
@@ -147,11 +156,16 @@ class Table:
             return "whole" if is_whole else "fraction"
         return "fraction" if (np.floor(numbers) < numbers).any() else "whole"
 
-    def ends(self, source: int, target: int) -> tuple[list[Hashable], np.ndarray, np.ndarray]:
-        """The ids in two columns, by first appearance, and the columns as positions in them."""
-        number = number_cells if self.delimiter else number_objects
+    def ends(self, source: int, target: int) -> Numbered:
+        """The ids in two columns, and the columns as positions in them.
+
+        The ids come by first appearance, but a bare array's integers are row numbers, in order.
+        """
+        sources, targets = self.columns[source], self.columns[target]
+        if self.delimiter:
+            return number_cells(sources, targets)
         try:
-            return number(self.columns[source], self.columns[target])
+            return number_values(sources, targets, in_order=self.header is None)
         except TypeError:
             raise ValueError(f"{self.origin}: each node must be one hashable id") from None
 
