@@ -70,14 +70,14 @@ def as_ids(texts: Sequence[str]) -> list[Hashable]:
     return ids
 
 
-def lookalikes(ids: Sequence[Hashable]) -> str | None:
+def lookalikes(ids: Sequence[Hashable]) -> list[str]:
     """Name the first two texts that differ only in case, in width, or by a final full stop."""
     seen: dict[str, Hashable] = {}
     for text in (text for text in ids[:_LOOKALIKE_SAMPLE] if isinstance(text, str)):
         other = seen.setdefault(unicodedata.normalize("NFKC", text).casefold().rstrip("."), text)
         if other is not text:
-            return f"{other!r} and {text!r}"
-    return None
+            return [f"{other!r} and {text!r}"]
+    return []
 
 
 def is_whole(numbers: np.ndarray | float) -> bool:

@@ -52,7 +52,9 @@ def from_table(table: Table, options: Options) -> Edges:
     if len(names) > 3 and not (options.columns or named_ends(names)):
         _check_not_entries(table, edges, ends)
     column, weights = choose_weights(table, ends, options) or (None, None)
-    _check_nodes(table, edges)
+    if not edges.are_numbered:
+        _check_nodes(table, edges)
+        notes += [f"{pair} are different nodes" for pair in lookalikes(edges.nodes)]
     if table.delimiter and options.header is None:
         check_first_row(table, edges, ends)
     if table.header and named_ends(names) != ends:
@@ -62,23 +64,22 @@ def from_table(table: Table, options: Options) -> Edges:
                 "is one of edges, name the two ends with columns= (--columns)"
             )
         notes.append("nodes from the columns {!r} and {!r}".format(*(names[at] for at in ends)))
-    if pair := lookalikes(edges.nodes):
-        notes.append(f"{pair} are different nodes")
     if column is not None:
         notes.append(f"weights from column {names[column] or column + 1}")
     unused = [names[at] or at + 1 for at in data_columns(table) if at not in (*ends, column)]
     notes += unused_note("columns", unused)
     directed = any("Directed" in table.cells(at, HEAD) for at in named_columns(names, {"type"}))
-    edges = replace(edges, weights=weights, directed=directed, notes=notes)
     bipartite = options.bipartite
     if bipartite is None and not options.known:
         bipartite = are_two_kinds(edges, [names[at] for at in ends])
+    edges = replace(edges, weights=weights, directed=directed, notes=notes)
     return split_columns(edges) if bipartite else edges
 
 
 def _check_not_entries(table: Table, edges: Edges, ends: tuple[int, int]) -> None:
-    """Refuse guessed ends that only join two nodes, or mostly join a node to itself."""
-    if len(table) > 4 and (len(edges.nodes) < 3 or np.mean(edges.sources == edges.targets) > 0.25):
+    """Refuse guessed ends that make few nodes or many self-loops, or lead long unnamed rows."""
+    are_alike = len(edges.nodes) < 3 or np.mean(edges.sources == edges.targets) > 0.25
+    if (are_alike and len(table) > 4) or (not table.header and len(table.names) > len(table) + 3):
         raise ValueError(
             f"{table.origin}: columns {ends[0] + 1} and {ends[1] + 1} look like entries of a "
             "matrix; keep text only in its first row and column, or for a list of edges name the "
@@ -87,13 +88,14 @@ def _check_not_entries(table: Table, edges: Edges, ends: tuple[int, int]) -> Non
 
 
 def _check_nodes(table: Table, edges: Edges) -> None:
-    for position, name in enumerate(() if set(map(type, edges.nodes)) == {int} else edges.nodes):
-        is_missing = name is None or name == "" or name != name
-        if is_missing or (table.delimiter and "\n" in str(name)):
+    """Refuse the first row in which a node is missing or, in text, spans lines."""
+    is_text = bool(table.delimiter)
+    for position, name in enumerate(edges.nodes):
+        if name is None or name == "" or name != name or (is_text and "\n" in str(name)):
             row = int(np.argmax((edges.sources == position) | (edges.targets == position)))
-            if not table.delimiter:
+            if not is_text:
                 raise ValueError(f"{table.origin}: row {table.lines[row]} lacks a node; drop it")
-            if not is_missing:
+            if name:
                 raise table.error(row, "a node's name spans lines; check its quotes")
             cells = table.rows(row).first_row()[:4]
             raise table.error(row, f"a node is missing from {cells}; {UNEVEN_FIX}")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -34,6 +35,11 @@ class Edges:
     place_of: Callable[[int], str] | None = None
     sides: list[int] = field(default_factory=list)
 
+    @cached_property
+    def are_numbered(self) -> bool:
+        """Whether every id is an integer."""
+        return set(map(type, self.nodes)) == {int}
+
 
 def check_node_count(n_nodes: int, origin: str) -> None:
     """Refuse a declared size before anything is allocated for it."""
@@ -48,20 +54,18 @@ def build_graph(edges: Edges, missing_weight: float | None = None) -> Graph:
     """Check the weights, leave out self-loops and zeros, and merge repeated pairs."""
     n_nodes = len(edges.nodes)
     check_node_count(n_nodes, edges.origin)
-    sources, targets, weights = edges.sources, edges.targets, edges.weights
-    kept = sources != targets
+    kept, weights = edges.sources != edges.targets, edges.weights
     self_loops = len(kept) - int(np.count_nonzero(kept))
     if weights is not None:
         weights = _checked_weights(edges, weights, missing_weight)
         kept &= weights != 0
-        weights = weights[kept]
     n_kept = int(np.count_nonzero(kept))
     if n_kept == 0:
         raise ValueError(
             f"{edges.origin}: has no edges; a graph needs two different nodes joined with a "
             "positive weight"
         )
-    adjacency = _adjacency(n_nodes, sources[kept], targets[kept], weights)
+    adjacency = _adjacency(edges, kept, weights)
     if weights is not None and np.isinf(adjacency.data).any():
         raise ValueError(f"{edges.origin}: repeated edges add up to infinity; rescale the weights")
     reading = Reading(
@@ -100,18 +104,18 @@ def _checked_weights(edges: Edges, given: np.ndarray, missing: float | None) -> 
     return weights
 
 
-def _adjacency(
-    n_nodes: int, sources: np.ndarray, targets: np.ndarray, weights: np.ndarray | None
-) -> csr_array:
+def _adjacency(edges: Edges, kept: np.ndarray, weights: np.ndarray | None) -> csr_array:
     """Build the symmetric matrix by one sort of 64-bit keys: (lower end, upper end, direction)."""
+    n_nodes, sources, targets = len(edges.nodes), edges.sources, edges.targets
     keys = np.left_shift(np.minimum(sources, targets), 32, dtype=np.int64)
     keys |= np.maximum(sources, targets) << 1 | (sources > targets)
+    keys = keys[kept]
     if weights is None:
         keys.sort()
         weights = np.ones(len(keys))
     else:
         order = np.argsort(keys)
-        keys, weights = keys[order], weights[order]
+        keys, weights = keys[order], weights[kept][order]
     _merge_repeats(keys, weights)
     row_starts = np.searchsorted(keys, np.arange(n_nodes + 1) << 32).astype(np.int32)
     upper = csr_array((weights, keys.astype(np.int32) >> 1, row_starts), shape=(n_nodes, n_nodes))

@@ -76,9 +76,9 @@ def choose_ends(table: Table, options: Options) -> tuple[int, int]:
     rivals = [fit for fit in fits.values() if fit.sharing > 2 * sharing + 8 / len(table)]
     if named:  # in reverse, so a target's source may be where the record came from
         is_clear = sharing > 0
-    elif paired:  # but not in person, friend, start, end
-        is_clear = ends == first or not fits[first].sharing
-        is_clear |= not (rivals or set(first).isdisjoint(ends))
+    elif paired:  # but not in person, friend, start, end, nor in name, friend1, friend2
+        is_better = 2 * fits[first].sharing < sharing and not set(first).isdisjoint(ends)
+        is_clear = ends == first or not fits[first].sharing or (is_better and not rivals)
     elif not are_ids or plain_name(names[ends[0]]) in ("id", "index", "no", "nr"):
         is_clear = False
     elif not rivals and (sharing or _stand_out(sample, ends, candidates)):
@@ -137,7 +137,7 @@ def _stand_out(table: Table, ends: tuple[int, int], candidates: list[int]) -> bo
         return False
     variety = {at: len(set(table.cells(at))) for at in candidates}
     fewer, more = sorted(variety.pop(at) for at in ends)
-    has_key = texts != ends and more == len(table.columns[0])
+    has_key = texts != ends and more == len(table)
     return not has_key and max(variety.values(), default=0) <= max(fewer, 2)
 
 

@@ -33,11 +33,13 @@ def blame(path: Path | str, failure: str) -> Iterator[None]:
 def read_bytes(path: Path) -> tuple[bytes, str]:
     """Return a file's content and name, unpacked if it is compressed or a zip of one file."""
     with blame(path, "cannot read the file"):
-        name, data, size = path.name, b"", path.stat().st_size
-        if size <= MAX_BYTES:
-            with OPENERS.get(path.suffix.lower(), open)(path, "rb") as file:
-                data = _within_limit(file, size)
-            size = len(data)
+        name, size, blocks = path.name, path.stat().st_size, list[bytes]()
+        with OPENERS.get(path.suffix.lower(), open)(path, "rb") as file:
+            # In blocks, since asking for the limit at once would allocate it.
+            while size <= MAX_BYTES and (block := file.read(2**20 if blocks else size + 1)):
+                size = len(block) + (size if blocks else 0)
+                blocks.append(block)
+        data = b"".join(blocks)
         if size <= MAX_BYTES and data.startswith(ZIP_MAGIC):
             archive = zipfile.ZipFile(io.BytesIO(data))
             size = sum(member.file_size for member in archive.filelist)
@@ -47,15 +49,6 @@ def read_bytes(path: Path) -> tuple[bytes, str]:
     if size > MAX_BYTES:
         raise ValueError(f"{path}: holds more than the limit of {MAX_BYTES:,} bytes; split it")
     return data, name
-
-
-def _within_limit(file: Any, expected: int) -> bytes:
-    """Read in blocks until past the limit. Asking for the limit at once would allocate it."""
-    blocks, size = list[bytes](), 0
-    while size <= MAX_BYTES and (block := file.read(2**20 if blocks else expected + 1)):
-        blocks.append(block)
-        size += len(block)
-    return b"".join(blocks)
 
 
 def as_text(data: bytes, path: Path | str) -> bytes:
@@ -69,18 +62,15 @@ def as_text(data: bytes, path: Path | str) -> bytes:
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     try:
-        text = (
-            data
-            if data.isascii()
-            else unicodedata.normalize("NFC", data.decode("utf-8-sig")).encode()
-        )
+        if not data.isascii():
+            data = unicodedata.normalize("NFC", data.decode("utf-8-sig")).encode()
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise ValueError(f"{path}, line {line}: not UTF-8 text; save the file as UTF-8") from None
-    if b"\0" in text:
-        line = text.count(b"\n", 0, text.index(b"\0")) + 1
+    if b"\0" in data:
+        line = data.count(b"\n", 0, data.index(b"\0")) + 1
         raise ValueError(f"{path}, line {line}: has a NUL character; save it as plain UTF-8 text")
-    return text
+    return data
 
 
 def _first_sheet(data: bytes) -> str:

@@ -38,6 +38,8 @@ _SIGNATURES = {
     "graph6 or sparse6": rb">>(di)?(graph|sparse)6<<|:?[?-~]{20,}\n?\Z",
     "LGL": rb"(# \S+\n([^#\s]+\n)+){2}",
     "RDF": rb"(?i)(\s*+#.*+)*+\s*(@prefix |@base |prefix \w*: |<\w+:\S+> +<\S+> .*\.\s*\n)",
+    "ARFF": rb"(?i)(\s*+%.*+)*+\s*@relation\s",
+    "Mermaid": rb"\s*(graph|flowchart) (T[DB]|BT|LR|RL)\b",
     "Python tuples": rb"\[?\([^()\n]+, [^()\n]+\)(,?\n|, )\(",
     "Python pickle": rb"\x80[\x02-\x05]",
     "HDF5": rb"\x89HDF",
@@ -58,6 +60,7 @@ _SUFFIXES = {
     **dict.fromkeys(["dot", "gv"], "Graphviz DOT"),
     **dict.fromkeys(["g6", "s6"], "graph6 or sparse6"),
     **dict.fromkeys(["yaml", "yml"], "YAML"),
+    **dict.fromkeys(["pkl", "pickle", "gpickle"], "Python pickle"),
     **{"adj": "adjlist", "tgf": "Trivial Graph Format", "lgl": "LGL", "metis": "METIS"},
     **{"ods": "OpenDocument", "rds": "R data", "dta": "Stata or SPSS", "pt": "PyTorch"},
 }

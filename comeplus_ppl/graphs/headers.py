@@ -31,6 +31,8 @@ def with_header(table: Table, options: Options, of_edges: bool) -> Table:
     """The table with its names apart from its rows. A header may be written as a comment."""
     if options.header is False:
         return table
+    if not of_edges and _counts_columns(table):
+        return split_header(table)
     verdict = _is_header(table, options)
     if not verdict and (names := _commented(table, options)):
         return replace(table, header=names)
@@ -110,6 +112,12 @@ def _is_header(table: Table, options: Options) -> bool | None:
 
 def _is_word(cell: str) -> bool:
     return not (cell in MISSING or is_number(cell) or TIME.fullmatch(cell))
+
+
+def _counts_columns(table: Table) -> bool:
+    """Whether the first row is pandas' 0, 1, 2, 3, ... and not the first of numbered rows."""
+    counts = list(map(str, range(max(len(table.columns), 4))))
+    return table.first_row() == counts and table.cells(0, 4) != counts[: min(len(table), 4)]
 
 
 def _are_numbered(cells: list[str], body: Table, start: int) -> bool:

@@ -50,26 +50,19 @@ class NodeTable:
         """Return each node's category, or -1, and the categories by first appearance."""
         is_text = bool(self.values.delimiter)
         cells = [
-            None if (cell in _BLANKS if is_text else _is_nan(cell)) else cell
-            for cell in self.values.cells(column)
+            None if position < 0 or (cell in _BLANKS if is_text else _is_nan(cell)) else cell
+            for cell, position in zip(self.values.cells(column), self.positions, strict=True)
         ]
         try:
-            names = list(
-                dict.fromkeys(
-                    cell
-                    for cell, position in zip(cells, self.positions, strict=True)
-                    if cell is not None and position >= 0
-                )
-            )
-            values = self.values.ids(names)
-            index = {value: code for code, value in enumerate(dict.fromkeys(values))}
-            code_of = {name: index[value] for name, value in zip(names, values, strict=True)}
-            codes = np.array([code_of.get(cell, -1) for cell in cells], np.int32)
+            names = [cell for cell in dict.fromkeys(cells) if cell is not None]
         except TypeError:
             raise ValueError(f"{self.origin}: give each node one value, not a collection") from None
-        if is_text and (pair := lookalikes(names)):
+        index: dict[Hashable, int] = {}  # 7 and 7.0 are one category
+        codes = [index.setdefault(value, len(index)) for value in self.values.ids(names)]
+        code_of = {None: -1, **dict(zip(names, codes, strict=True))}
+        for pair in lookalikes(names) if is_text else ():
             warnings.warn(f"{self.origin}: {pair} count as different values", stacklevel=3)
-        return self.align(codes, n_nodes, -1), list(index)
+        return self.align(np.fromiter(map(code_of.get, cells), np.int32), n_nodes, -1), list(index)
 
 
 def read_node_table(source: Any, nodes: Sequence[Hashable], origin: str) -> NodeTable:

@@ -23,6 +23,7 @@ def read_pajek(text: bytes, origin: str, options: Options) -> Edges:
         if tokens[0].startswith("*"):
             if section in _OTHER_PARTS and tokens[0].lower() == "*vertices":
                 continue
+            _check_whole(graph, line, section, row)
             section, row = tokens[0].lower(), 0
             if graph.names and section in {"*network", *_OTHER_PARTS}:
                 break
@@ -38,7 +39,14 @@ def read_pajek(text: bytes, origin: str, options: Options) -> Edges:
             _add_edges(graph, line, section, row, tokens)
         elif section not in _OTHER_PARTS:
             raise graph.error(line, f"{tokens[0][:50]!r} is not a vertex that *Vertices counts")
+    _check_whole(graph, line, section, row)
     return graph.edges()
+
+
+def _check_whole(graph: Declarations, line: int, section: str, n_rows: int) -> None:
+    height = len(graph.names) - sum(graph.sides.values())
+    if section == "*matrix" and n_rows != height:
+        raise graph.error(line, f"the matrix above has {n_rows} rows, but must have {height}")
 
 
 def _declare_vertices(graph: Declarations, line: int, tokens: list[str]) -> None:

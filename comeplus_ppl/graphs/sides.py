@@ -91,7 +91,7 @@ def are_two_kinds(edges: Edges, names: Sequence[object]) -> bool:
     """
     kinds, sources, targets = kinds_of_node(*names), edges.sources, edges.targets
     has_loops = (sources == targets).any()
-    if kinds == 2 or (kinds == 1 and not has_loops) or set(map(type, edges.nodes)) != {int}:
+    if kinds == 2 or (kinds == 1 and not has_loops) or not edges.are_numbered:
         return kinds == 2
     last = edges.nodes.index(max(edges.nodes))  # type: ignore[type-var]
     if kinds == 1 and last in sources and last in targets:

@@ -69,7 +69,7 @@ def split_table(text: bytes, origin: str, delimiter: str | None = None) -> Table
     places = (rows.starts + np.minimum(at, rows.widths) for at in range(rows.widths.max()))
     columns = _without_empty_end([rows.cells.take(as_arrow(cells)) for cells in places])
     widths = rows.widths.tolist()
-    return Table(origin, columns, rows.lines.tolist(), delimiter, None, notes, widths, comments)
+    return Table(origin, columns, rows.lines, delimiter, None, notes, widths, comments)
 
 
 def dialect_of(text: bytes, delimiter: str | None) -> tuple[Dialect, bytes]:

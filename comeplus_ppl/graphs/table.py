@@ -60,7 +60,7 @@ class Table:
 
     origin: str
     columns: list[Any]
-    lines: Sequence[Any]
+    lines: Any
     delimiter: str = ""
     header: list[Any] | None = None
     notes: list[str] = field(default_factory=list)
@@ -102,15 +102,9 @@ class Table:
 
     def sample(self, size: int) -> "Table":
         """About ``size`` evenly spaced rows."""
-        step = 1 + len(self) // size
-
-        def thinned(column: Any) -> Any:
-            if not self.delimiter:
-                return column[::step]
-            chunks = (part.take(as_arrow(np.arange(0, len(part), step))) for part in column.chunks)
-            return pa.chunked_array(chunks)
-
-        return self if step == 1 else replace(self, columns=list(map(thinned, self.columns)))
+        rows = np.arange(0, len(self), 1 + len(self) // size)
+        taken = as_arrow(rows) if self.delimiter else rows
+        return replace(self, columns=[column.take(taken) for column in self.columns], lines=rows)
 
     def with_index(self) -> "Table":
         """The table with a DataFrame's index as its first column, as a file would hold it."""
@@ -126,6 +120,13 @@ class Table:
             usual = widths[np.argmax(np.bincount(widths)[widths])]
             row = int(np.argmax(widths != usual))
             raise self.error(row, f"has {widths[row]} cells where others have {usual}; {fix}")
+
+    def check_distinct(self, ids: Sequence[Hashable], what: str) -> None:
+        """Refuse the first row whose id is that of an earlier one."""
+        first_rows: dict[Hashable, int] = {}
+        for row, name in enumerate(ids):
+            if first_rows.setdefault(name, row) != row:
+                raise self.error(row, f"{name!r} has {what} already; give each row its own id")
 
     def kind(self, column: int) -> str:
         """What a column's first cells hold: whole, fraction, mixed, time, text or empty.

@@ -13,7 +13,7 @@ import pyarrow as pa
 from .files import as_text, blame, read_bytes
 from .formats import format_of
 from .headers import with_header
-from .names import named_ends
+from .names import describes_edges, named_ends
 from .options import Options
 from .splitting import split_table
 from .table import Table
@@ -95,8 +95,7 @@ def edge_frame(frame: Any, origin: str) -> Table:
     if getattr(getattr(frame, "index", None), "nlevels", 1) > 1:
         frame = frame.reset_index()
     table = from_frame(frame, origin)
-    return (
-        replace(table.with_index(), axes=("", ""))
-        if 0 in (named_ends([table.axes[0], *table.names]) or ())
-        else table
-    )
+    lacks_an_end = table.axes[0] and sum(not describes_edges(name) for name in table.names) == 1
+    if lacks_an_end or 0 in (named_ends([table.axes[0], *table.names]) or ()):
+        return replace(table.with_index(), axes=("", ""))
+    return table

@@ -53,10 +53,7 @@ def read_vectors(path: str | os.PathLike, *, id_column: str | int | bool | None 
         table, vectors = _read_word2vec(text, str(path), int(start[1]), int(start[2]))
     for row in np.flatnonzero(~np.isfinite(vectors.matrix).all(axis=1))[:1]:
         raise table.error(row, "a value is missing, NaN or infinite; correct or drop the row")
-    first_rows: dict[Hashable, int] = {}
-    for row, point in enumerate(vectors.ids):
-        if first_rows.setdefault(point, row) != row:
-            raise table.error(row, f"{point!r} has a vector already; give each row its own id")
+    table.check_distinct(vectors.ids, "a vector")
     return vectors
 
 

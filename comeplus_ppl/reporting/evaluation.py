@@ -23,10 +23,7 @@ def read_communities(path: Path) -> tuple[list[str], list[str]]:
     communities = list(map(str, table.cells((label_columns or [1])[0])))
     if "" in communities:
         raise table.error(communities.index(""), "the community is missing; add it")
-    first_rows: dict[str, int] = {}
-    for row, cell in enumerate(cells):
-        if first_rows.setdefault(cell, row) != row:
-            raise table.error(row, f"the node {cell!r} has a row already; keep one")
+    table.check_distinct(cells, "a row")
     return list(map(from_cell, cells)), communities
 
 

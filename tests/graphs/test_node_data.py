@@ -184,3 +184,8 @@ def test_a_first_column_goes_by_its_name(name, is_id, write):
 def test_vectors_from_parquet_keep_their_index(write):
     ids, matrix = read_vectors(write(pd.DataFrame(MATRIX, [*"abc"], [*"xy"]).to_parquet()))
     assert (ids, matrix.tolist()) == ([*"abc"], MATRIX)
+
+
+def test_the_default_header_of_pandas_is_no_vector_of_scores(write):
+    scores = np.random.default_rng(0).integers(1, 6, (20, 4))
+    assert_array_equal(read_vectors(write(pd.DataFrame(scores).to_csv(index=False))).matrix, scores)

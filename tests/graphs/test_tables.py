@@ -387,3 +387,22 @@ def test_printed_tuples_are_refused(read):
     for text in (str(list(KARATE.edges)), "\n".join(map(str, KARATE.edges))):
         with pytest.raises(ValueError, match="Python tuples"):
             read(text)
+
+
+def test_an_end_may_be_a_named_index(weights_of):
+    table = EDGES.set_axis(["giver", "taker", "weight"], axis=1).set_index("giver")
+    assert weights_of(read_graph(table)) == truth(KARATE)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("name,friend1,friend2\nAnn,Bo,Cy\nBo,Ann,Di\nCy,Di,Bo\nDi,Cy,Ann\n", "columns="),
+        (bare(EDGES.iloc[:, :2].T), "columns="),
+        ("*Vertices 3\n*Matrix\n0 1 0\n1 0 1\n", "has 2 rows, but must have 3"),
+    ],
+    ids=short,
+)
+def test_a_part_of_a_table_is_not_taken_for_the_graph(text, message, read):
+    with pytest.raises(ValueError, match=message):
+        read(text)
