@@ -18,6 +18,10 @@ from ..threads import in_threads
 Numbered = tuple[list[Hashable], np.ndarray, np.ndarray]
 
 MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null"})
+HEAD = 1000
+"""The rows that tell what kind of value a column holds."""
+
+_LEAST = np.r_[0, 0, 10 ** np.arange(1, 19)]  # by the number of digits
 _LOOKALIKE_SAMPLE = 100_000
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,99}")
 _WRITTEN_AS_FLOAT = re.compile(r"-?((0|[1-9][0-9]*)\.0+|[0-9](\.[0-9]+)?[eE]\+[0-9]{2})")
@@ -123,10 +127,12 @@ def _fits_int64(ends: np.ndarray) -> bool:
 
 def _natural_numbers(column: pa.ChunkedArray) -> np.ndarray | None:
     """Parse a column quickly if it holds only digits, without leading zeros."""
-    if pc.all(pc.ascii_is_decimal(column)).as_py():
-        longest = pc.max(pc.binary_length(column.filter(pc.starts_with(column, "0")))).as_py()
-        with suppress(pa.ArrowInvalid):  # beyond 64 bits
-            return to_numpy(column.cast(pa.int64())) if longest in (None, 1) else None
+    if pc.all(pc.ascii_is_decimal(column[:HEAD])).as_py():
+        with suppress(pa.ArrowInvalid, IndexError):  # a word, or too many digits
+            numbers = to_numpy(column.cast(pa.int64()))
+            # Arrow also takes -0, 007 and 0xFF, which are too long for their value or start with 0.
+            is_decimal = pc.sum(pc.starts_with(column, "0")).as_py() == np.sum(numbers == 0)
+            return numbers if is_decimal and (numbers >= _LEAST[lengths(column)]).all() else None
     return None
 
 

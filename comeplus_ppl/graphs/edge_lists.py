@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow.compute as pc
 
-from .cells import as_arrow, holds, lengths, lookalikes, number_cells
+from .cells import HEAD, as_arrow, holds, lengths, lookalikes, number_cells
 from .edges import Edges
 from .ends import UNEVEN_FIX, choose_ends, choose_weights, data_columns
 from .formats import NETWORKX_ADJLIST
@@ -16,7 +16,7 @@ from .names import named_columns, named_ends, unused_note
 from .options import Options
 from .sides import are_two_kinds, split_columns, with_sides
 from .splitting import WHITESPACE, dialect_of, split_rows, split_table
-from .table import HEAD, Table
+from .table import Table
 
 _ATTRIBUTE_DICT = re.compile(r"^([^#{\n][^{\n]*[ \t,;])\{('.*)?\} *$", re.M)
 

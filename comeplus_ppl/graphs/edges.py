@@ -117,7 +117,7 @@ def _adjacency(edges: Edges, kept: np.ndarray, weights: np.ndarray | None) -> cs
         order = np.argsort(keys)
         keys, weights = keys[order], weights[kept][order]
     _merge_repeats(keys, weights)
-    row_starts = np.searchsorted(keys, np.arange(n_nodes + 1) << 32).astype(np.int32)
+    row_starts = np.cumsum(np.r_[0, np.bincount(keys >> 32, minlength=n_nodes)], dtype=np.int32)
     upper = csr_array((weights, keys.astype(np.int32) >> 1, row_starts), shape=(n_nodes, n_nodes))
     upper.eliminate_zeros()
     return upper + upper.T

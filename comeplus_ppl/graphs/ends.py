@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from .cells import is_whole
+from .cells import HEAD, is_whole
 from .names import (
     WEIGHT_NAMES,
     describes_edges,
@@ -20,7 +20,7 @@ from .names import (
 )
 from .options import Options
 from .splitting import WHITESPACE
-from .table import HEAD, NUMERIC, Table, is_number
+from .table import NUMERIC, Table, is_number
 
 UNEVEN_FIX = (
     "correct the line, put quotes around names with spaces, or for an adjacency list pass "

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .cells import MISSING
+from .cells import HEAD, MISSING
 from .edges import Edges
 from .names import (
     ID_NAMES,
@@ -21,7 +21,7 @@ from .names import (
 )
 from .options import Options
 from .splitting import WHITESPACE
-from .table import HEAD, NUMERIC, TIME, Table, is_number
+from .table import NUMERIC, TIME, Table, is_number
 
 _COLUMNS = 20
 """The columns that are looked at."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .cells import MISSING
+from .cells import HEAD, MISSING
 from .edges import Edges
 from .matrices import from_matrix
 from .names import (
@@ -25,7 +25,7 @@ from .names import (
 )
 from .options import Options
 from .sides import ASK
-from .table import HEAD, NUMERIC, Table
+from .table import NUMERIC, Table
 
 _BLANKS = MISSING | {"-", "–", "—", "."}
 

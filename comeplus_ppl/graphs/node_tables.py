@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from .cells import MISSING, lookalikes
+from .cells import HEAD, MISSING, lookalikes
 from .matching import match_ids, spelling
 from .names import ID_NAMES, is_row_name, named_columns
 from .options import Options
 from .splitting import WHITESPACE
-from .table import HEAD, Table
+from .table import Table
 from .tables import is_frame, read_table
 
 _BLANKS = MISSING | {"nan", "NaN"}

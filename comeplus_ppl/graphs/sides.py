@@ -37,15 +37,15 @@ def prefixed(*sides: Sequence[Hashable]) -> list[Hashable]:
 
 def split_columns(edges: Edges) -> Edges:
     """Make the sources one side and the targets the other. Integer ids are put in order."""
+    ids: list[Any] = edges.nodes
     sides, positions = [], []
     for ends in (edges.sources, edges.targets):
         used = np.flatnonzero(np.bincount(ends)).tolist()
-        ids: list[Any] = edges.nodes
         if all(isinstance(ids[at], int) for at in used):
             used.sort(key=ids.__getitem__)
-        position = np.zeros(len(edges.nodes), np.int32)
+        position = np.zeros(len(ids), np.int32)
         position[used] = np.arange(len(used))
-        sides.append([edges.nodes[at] for at in used])
+        sides.append([ids[at] for at in used])
         positions.append(position[ends])
     return two_sided(replace(edges, sources=positions[0], targets=positions[1]), *sides)
 
@@ -93,10 +93,10 @@ def are_two_kinds(edges: Edges, names: Sequence[object]) -> bool:
     has_loops = (sources == targets).any()
     if kinds == 2 or (kinds == 1 and not has_loops) or not edges.are_numbered:
         return kinds == 2
-    last = edges.nodes.index(max(edges.nodes))  # type: ignore[type-var]
+    ids = np.fromiter(edges.nodes, float, len(edges.nodes))
+    last = int(ids.argmax())
     if kinds == 1 and last in sources and last in targets:
         return False
-    ids = np.array(edges.nodes, float)
     out, into = (np.bincount(ends, minlength=len(ids)) for ends in (sources, targets))
     short, long = sorted((ids[out > 0], ids[into > 0]), key=np.max)
     low, high = short.max() - ids.min() + 1, long.max() - ids.min() + 1

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from .cells import (
+    HEAD,
     MISSING,
     Numbered,
     as_arrow,
@@ -20,9 +21,6 @@ from .cells import (
     number_values,
     to_numpy,
 )
-
-HEAD = 1000
-"""The rows that tell what kind of value a column holds."""
 
 NUMERIC = ("whole", "fraction")
 

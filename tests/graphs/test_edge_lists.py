@@ -181,6 +181,18 @@ def test_weights_may_start_late(write, weights_of):
     assert weights_of(read_graph(write("1 1\n" * 2000 + "1 2 5\n"))) == pairs((1, 2, 5))
 
 
+@pytest.mark.parametrize("node", ["007", "00", "-0", "+7", "0xF4240", "7x"])
+def test_a_late_id_that_is_no_plain_integer_survives(node, write):
+    assert read_graph(write("0 7\n" * 2000 + f"7 {node}\n")).nodes == ["0", "7", node]
+
+
+def test_quotes_and_comments_among_uneven_rows(write):
+    text = 'from,to,text\na,b,"hi\n#tag"\n# 5" disk\nb, "c, ""d"""\n\n'
+    assert read_graph(write(text)).nodes == ["a", "b", 'c, "d"']
+    with pytest.raises(ValueError, match="line 7: a node is missing"):
+        read_graph(write(text + "c,,z\n"))
+
+
 def test_lookalike_names_are_reported(write):
     assert "'Bo' and 'BO' are different nodes" in read_graph(write("Al,Bo\nAl,BO\n")).summary()
 
