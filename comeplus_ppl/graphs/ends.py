@@ -165,13 +165,9 @@ def choose_weights(
     if options.weight is False:
         return None
     names = table.names
-    if options.weight_name is not None:
-        named = [find_column(options.weight or 0, names, table.origin)]
-    else:
-        named = [
-            at for usual in WEIGHT_NAMES for at in named_columns(names, usual) if at not in ends
-        ]
-    if named:
+    usual = [at for each in WEIGHT_NAMES for at in named_columns(names, each) if at not in ends]
+    chosen = options.weight_name and [find_column(options.weight or 0, names, table.origin)]
+    if named := chosen or usual:
         return named[0], table.numbers(named[0], _WEIGHT_FIX)
     unnamed = [at for at in data_columns(table)[:50] if at not in ends and is_automatic(names[at])]
     after = [at for at in unnamed if at > max(ends)]

@@ -107,9 +107,7 @@ def _framed(table: Table, options: Options) -> tuple[Matrix, bool, bool]:
     whole = _cut(table, False, left)
     values = whole.values
     may_top = bool(table.delimiter) and table.header is None and options.header is None
-    may_side = not left and bool(
-        table.delimiter or (isinstance(table.names[0], str) and table.header)
-    )
+    may_side = not left and bool(table.delimiter or isinstance((table.header or [0])[0], str))
     top = may_top and _could_name(values[0, (not left) :])
     side = may_side and _could_name(values[may_top:, 0])
     frames = list(product({False, top}, {False, side}))
@@ -193,13 +191,18 @@ def _is_matrix(table: Table, matrix: Matrix) -> bool:
     return True
 
 
+def ends_in_totals(names: Sequence[Hashable], values: np.ndarray) -> bool:
+    """Whether the last row is named as a total and sums the others."""
+    is_named = plain_name(names[-1]) in ("all", "total", "totals", "sum", "grandtotal")
+    return is_named and np.allclose(values[:-1].sum(0), values[-1], 0.01)
+
+
 def _without_totals(matrix: Matrix) -> tuple[Matrix, list[str]]:
     """Leave out a last row or column that sums the others, as in a crosstab with margins."""
     notes = []
     for axis in ("row", "column"):
         values, rows, columns = matrix
-        is_total = rows and plain_name(rows[-1]) in ("all", "total", "totals", "sum", "grandtotal")
-        if rows and is_total and np.allclose(values[:-1].sum(0), values[-1], 0.01):
+        if rows and ends_in_totals(rows, values):
             notes.append(f"the {axis} {rows[-1]!r} was left out")
             values, rows = values[:-1], rows[:-1]
         matrix = Matrix(values.T, columns, rows)
@@ -243,21 +246,17 @@ def _edges(matrix: Matrix, table: Table, bipartite: bool | None) -> Edges:
             raise question  # a square crosstab of two numberings
         return from_matrix(values[:, order], origin, False, rows)
     is_union = (is_source and shared) or (are_words and 2 * len(shared) >= min(height, width))
+    is_counted = re.fullmatch(r"\D*[01]", str(columns[0])) and all(map(is_automatic, columns))
     if height == width and not is_union:
-        is_counted = re.fullmatch(r"\D*[01]", str(columns[0])) and all(map(is_automatic, columns))
-        if (
-            (is_counted and not values.trace())
-            or np.allclose(values, values.T)
-            or (bipartite is False and not shared)
-        ):
+        is_forced = bipartite is False and not shared
+        if is_forced or (is_counted and not values.trace()) or np.allclose(values, values.T):
             return from_matrix(values, origin, False, rows)
     if is_union or bipartite is False:
         nodes = {str(name): name for name in (*columns, *rows)}
         position = {name: at for at, name in enumerate(nodes)}
+        places = ([position[str(name)] for name in side] for side in (rows, columns))
         square = np.zeros((len(nodes), len(nodes)))
-        square[np.ix_(*([position[str(name)] for name in side] for side in (rows, columns)))] = (
-            values
-        )
+        square[np.ix_(*places)] = values
         return from_matrix(square, origin, False, list(nodes.values()))
     is_balanced = height == width and np.allclose(np.sort(values.sum(0)), np.sort(values.sum(1)))
     if are_words or is_balanced or (height == width and not values.diagonal().any()):

@@ -102,8 +102,6 @@ def _is_nan(cell: object) -> bool:
 
 def _keyed(table: Table, nodes: Sequence[Hashable], known: set[str]) -> NodeTable:
     """The ids are the column with a usual name, or else the first that holds nodes."""
-    if not len(table):
-        raise ValueError(f"{table.origin}: the table is empty")
     if table.delimiter == WHITESPACE and len(table.columns) > 2:
         table.check_even("separate cells with commas or tabs, or quote those that hold spaces")
     names = table.header or [f"column {at + 1}" for at in range(len(table.columns))]
@@ -124,8 +122,7 @@ def _keyed(table: Table, nodes: Sequence[Hashable], known: set[str]) -> NodeTabl
     # Row numbers are ids only if nothing else is: pandas and R write them before the real ids.
     if is_row_name(names[0]) and len(names) > 2 and table.kind(0) == "whole":
         is_count = table.ids(table.cells(0)) in ([*range(len(table))], [*range(1, len(table) + 1)])
-        is_distinct = len(set(map(str, table.cells(1)))) == len(table)
-        if (is_count or not table.delimiter) and is_distinct and share_of_nodes(1) > 0.5:
+        if (is_count or not table.delimiter) and table.is_distinct(1) and share_of_nodes(1) > 0.5:
             order.insert(order.index(0), 1)
     column = next((at for at in order if share_of_nodes(at)), order[0])
     ids = ids_in(column)

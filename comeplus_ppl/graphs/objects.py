@@ -144,10 +144,8 @@ def _from_edge_index(
     weights = None if weights is None else np.asarray(weights, np.float64).reshape(ends.shape[1])
     is_dense = ends.dtype.kind in "iuf" and ends.size and ends.min() >= 0
     if is_dense and ends.max() < max(n_nodes, 100 * ends.size):
-        nodes = list(range(max(n_nodes, int(ends.max()) + 1)))
-        edges = Edges(
-            origin, list(nodes), ends[0].astype(np.int32), ends[1].astype(np.int32), weights
-        )
+        nodes: list[Any] = list(range(max(n_nodes, int(ends.max()) + 1)))
+        edges = Edges(origin, nodes, ends[0].astype(np.int32), ends[1].astype(np.int32), weights)
     else:
         edges = Edges(origin, *Table(origin, list(ends), ()).ends(0, 1), weights)
     return split_columns(edges) if options.bipartite else edges

@@ -109,11 +109,11 @@ def split_rows(text: bytes, origin: str, dialect: Dialect, is_cut: bool = False)
     Arrow wants rows of one length, so it gets a row for each cell, and a NUL for each line's end.
     """
     delimiter, is_spaced = dialect.delimiter, dialect.delimiter == WHITESPACE
-    text, comments = _tidied(
-        text.replace(b"\t", b" ") if is_spaced else text, origin, dialect, is_cut
-    )
+    text = text.replace(b"\t", b" ") if is_spaced else text
+    text, comments = _tidied(text, origin, dialect, is_cut)
     text = (text + b"\n").replace(b"\n", b"\n\0\n").replace(delimiter.encode(), b"\n")
-    (cells,) = _parse(text, delimiter, 1, block_size=min(len(text), 2**30), skip_empty=is_spaced)
+    (cells,) = _parse(text, delimiter, 1, ignore_empty_lines=is_spaced, newlines_in_values=True)
+    cells = pa.chunked_array([cells.combine_chunks()])  # or each take would copy them all
     ends = np.flatnonzero(holds(pc.starts_with(cells, "\0")))
     starts, lines = np.r_[0, ends + 1][:-1], np.arange(1, len(ends) + 1)
     if b'"' in text:  # undo the replacements within quotes
@@ -157,7 +157,8 @@ def _even_columns(text: bytes, delimiter: str, width: int) -> list[pa.ChunkedArr
     text = text.replace(b"\t", b" ") if is_spaced else text
     text = text.rstrip(b"\n") if text.endswith(b"\n\n") else text
     with suppress(pa.ArrowInvalid):
-        columns = _parse(text, delimiter, width + (is_spaced and text.endswith(b" ", 0, first_end)))
+        ends_in_space = is_spaced and text.endswith(b" ", 0, first_end)
+        columns = _parse(text, delimiter, width + ends_in_space, ignore_empty_lines=False)
         if not text.isascii() or any(gap.encode() in text for gap in " \t" if gap != delimiter):
             columns = [pc.utf8_trim_whitespace(column) for column in columns]
         columns = _without_empty_end(columns)
@@ -169,17 +170,15 @@ def _even_columns(text: bytes, delimiter: str, width: int) -> list[pa.ChunkedArr
     return []
 
 
-def _parse(
-    text: bytes, delimiter: str, width: int, block_size: int = 2**22, skip_empty: bool = False
-) -> list[pa.ChunkedArray]:
+def _parse(text: bytes, delimiter: str, width: int, **options: bool) -> list[pa.ChunkedArray]:
     # Arrow's threads free the buffer late. If Python owns it and is exiting, the process aborts.
     buffer = pa.allocate_buffer(len(text))
     pa.FixedSizeBufferWriter(buffer).write(text)
     types = {str(index): pa.string() for index in range(width)}
     return pyarrow.csv.read_csv(
         buffer,
-        pyarrow.csv.ReadOptions(column_names=list(types), block_size=block_size),
-        pyarrow.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=skip_empty),
+        pyarrow.csv.ReadOptions(column_names=list(types), block_size=2**22),
+        pyarrow.csv.ParseOptions(delimiter=delimiter, **options),
         pyarrow.csv.ConvertOptions(column_types=types, check_utf8=False),
     ).columns
 

@@ -119,6 +119,9 @@ class Table:
             row = int(np.argmax(widths != usual))
             raise self.error(row, f"has {widths[row]} cells where others have {usual}; {fix}")
 
+    def is_distinct(self, column: int) -> bool:
+        return len(set(map(str, self.cells(column)))) == len(self)
+
     def check_distinct(self, ids: Sequence[Hashable], what: str) -> None:
         """Refuse the first row whose id is that of an earlier one."""
         first_rows: dict[Hashable, int] = {}

@@ -33,21 +33,24 @@ def is_frame(value: object) -> bool:
     )
 
 
-def read_table(source: Any, origin: str, options: Options) -> Table:
-    """Read a path or a frame whose rows are nodes or points. An index is its first column."""
-    if not isinstance(source, str | os.PathLike):
-        return from_frame(source, origin).with_index()
-    return from_file(*read_bytes(Path(source)), str(source), options)
+def read_table(
+    source: Any, origin: str, options: Options, content: tuple[bytes, str] | None = None
+) -> Table:
+    """Read a path or a frame whose rows are nodes or points. An index is its first column.
 
-
-def from_file(data: bytes, name: str, origin: str, options: Options) -> Table:
-    """The same, for the content and name of a file."""
-    format = format_of(data, name, origin)
-    if format in ("parquet", "arrow"):
-        return from_frame(load_arrow(data, origin, format), origin).with_index()
-    if format:
-        raise ValueError(f"{origin}: its format, {format}, is not a table; save it as CSV")
-    return with_header(split_table(as_text(data, origin), origin), options, of_edges=False)
+    ``content`` is what ``read_bytes`` gave, if the file has been read already.
+    """
+    if isinstance(source, str | os.PathLike):
+        origin, (data, name) = str(source), content or read_bytes(Path(source))
+        format = format_of(data, name, origin)
+        if format is None:
+            return with_header(split_table(as_text(data, origin), origin), options, of_edges=False)
+        if format not in ("parquet", "arrow"):
+            raise ValueError(f"{origin}: its format, {format}, is not a table; save it as CSV")
+        source = load_arrow(data, origin, format)
+    if not len(table := from_frame(source, origin)):
+        raise ValueError(f"{origin}: the table is empty")
+    return table.with_index()
 
 
 def load_arrow(data: bytes, origin: str, format: str) -> pa.Table:

@@ -11,10 +11,11 @@ import numpy as np
 
 from .cells import as_ids
 from .files import as_text, blame, read_bytes
+from .matrix_tables import ends_in_totals
 from .names import MEASURES, find_column, is_automatic, is_row_name, words_of
 from .options import Options
 from .table import Table, is_number
-from .tables import from_file
+from .tables import read_table
 
 _WORD2VEC_START = re.compile(rb"(?:\xef\xbb\xbf)?([0-9]{1,18}) ([0-9]{1,18}) *\r?\n(.*)")
 _ID_NAME = re.compile(
@@ -42,7 +43,7 @@ def read_vectors(path: str | os.PathLike, *, id_column: str | int | bool | None 
     start = _WORD2VEC_START.match(data)
     if name and not (start and len(start[3].split()) == int(start[2]) + 1 > 2):
         chosen = [id_column] if isinstance(id_column, str) else None
-        table = from_file(data, name, str(path), Options(columns=chosen))
+        table = read_table(path, str(path), Options(columns=chosen), (data, name))
         vectors = _from_table(table, id_column)
     elif id_column is not None:
         raise ValueError(f"{path}: is no table; leave out id_column= (--id-column)")
@@ -97,19 +98,15 @@ def names_ids(name: object) -> bool:
 
 def _from_table(table: Table, id_column: str | int | bool | None) -> Vectors:
     names, columns = table.names, range(len(table.columns))
-    if not len(table):
-        raise ValueError(f"{table.origin}: the table is empty")
     texts = [at for at in columns if table.kind(at) in ("text", "time")]
     texts = [at for at in texts if at == 0 or not any(is_number(str(c)) for c in table.cells(at))]
     row_names = [0] if table.header and (is_row_name(names[0]) or table.axes[0]) else []
     if id_column is None:
         named = [at for at in columns if names_ids(names[at]) and table.kind(at) != "fraction"]
         apart = list(dict.fromkeys(named + texts + row_names))
-        ids_at = next((at for at in apart if _is_distinct(table, at)), None)
-        if ids_at is None and 0 in apart:
+        ids_at = next((at for at in apart if table.is_distinct(at)), None)
+        if ids_at is None and (0 in apart or _starts_with_ids(table)):
             ids_at = 0  # whose repeats are then reported
-        elif ids_at is None and _starts_with_ids(table):
-            ids_at = 0
     else:
         apart = texts + row_names
         ids_at = find_column(id_column, names, table.origin) if id_column else None
@@ -126,27 +123,17 @@ def _from_table(table: Table, id_column: str | int | bool | None) -> Vectors:
         raise table.error(0, "has no numbers; give each row an optional id and then its vector")
     ids = range(len(table)) if ids_at is None else table.ids(table.cells(ids_at))
     matrix = np.column_stack(values)
-    is_total = str(ids[-1]).lower() in ("total", "sum")
-    if is_total and np.allclose(matrix[:-1].sum(0), matrix[-1], 0.01):
+    if ends_in_totals(ids, matrix):
         raise table.error(-1, "is the sum of the rows above, not a vector; remove it")
     return Vectors(ids, matrix)
 
 
-def _is_distinct(table: Table, column: int) -> bool:
-    return len(set(map(str, table.cells(column)))) == len(table)
-
-
 def _starts_with_ids(table: Table) -> bool:
     """Whether a first column of distinct integers holds ids. Asks if it could be measurements."""
-    name = table.names[0]
-    if (
-        min(len(table.columns), len(table)) < 2
-        or table.kind(0) != "whole"
-        or MEASURES.intersection(words_of(name))
-    ):
+    name, cells = table.names[0], list(map(str, table.cells(0)))
+    if min(len(table.columns), len(table)) < 2 or MEASURES.intersection(words_of(name)):
         return False
-    cells = list(map(str, table.cells(0)))
-    if not (_is_distinct(table, 0) and all(re.fullmatch(r"-?\d{1,18}", cell) for cell in cells)):
+    if not (table.is_distinct(0) and all(re.fullmatch(r"-?\d{1,18}", cell) for cell in cells)):
         return False
     numbers = np.array(cells, np.int64)
     span = np.ptp(numbers) + 1
