@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator, DensityMixin
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
 from .api import fit_mixture
-from .graphs.tables import is_instance
+from .graphs.readers.tables import is_instance
 from .model.diagonal import DiagonalGaussian
 from .model.gaussian import Gaussian, TiedGaussian
 from .model.model import Model

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from .graphs.graph import Graph
+from .graphs.readers.tables import is_instance
 from .graphs.reading import read_graph
-from .graphs.tables import is_instance
 from .inference.data import as_vectors
 from .model import simulation
 from .model.model import Model

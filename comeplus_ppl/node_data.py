@@ -8,9 +8,9 @@ import numpy as np
 
 from .graphs.attributes import Attributes, read_attributes, typed
 from .graphs.labels import Labels, read_labels
-from .graphs.matching import match_ids
-from .graphs.node_tables import NodeTable
-from .graphs.tables import from_frame, is_frame, is_instance
+from .graphs.readers.matching import match_ids
+from .graphs.readers.node_tables import NodeTable
+from .graphs.readers.tables import from_frame, is_frame, is_instance
 from .graphs.vectors import names_ids
 from .inference.frames import column_names, in_fitted_order
 from .model.blocks import Observation

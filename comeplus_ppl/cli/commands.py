@@ -12,7 +12,7 @@ import numpy as np
 
 import comeplus_ppl as cp
 
-from ..graphs.matching import spelling
+from ..graphs.readers.matching import spelling
 from ..graphs.vectors import Vectors, read_vectors
 from ..model.program import as_model
 from ..node_data import with_node_data

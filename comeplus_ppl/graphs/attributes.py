@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .names import find_column
-from .node_tables import NodeTable, read_node_table
-from .table import NUMERIC
+from .readers.names import find_column
+from .readers.node_tables import NodeTable, read_node_table
+from .readers.table import NUMERIC
 
 
 @dataclass(frozen=True, eq=False)

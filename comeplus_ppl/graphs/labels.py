@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .names import LABEL_NAMES, find_column, named_columns
-from .node_tables import read_node_table
+from .readers.names import LABEL_NAMES, find_column, named_columns
+from .readers.node_tables import read_node_table
 
 
 class Labels(NamedTuple):

@@ -8,22 +8,22 @@ from typing import Any
 
 import numpy as np
 
-from .cells import as_ids
-from .edge_lists import read_adjacency_list, read_delimited
-from .edges import Edges, build_graph
-from .files import as_text, read_bytes
-from .formats import FORMATS, format_of
-from .gml import read_gml
 from .graph import Graph
-from .markup import read_markup
-from .matching import match_ids, spelling
-from .matrices import from_matrix, load_numpy, read_matlab, read_matrix_market
-from .node_link import read_node_link
-from .objects import from_object
-from .options import Options
-from .pajek import read_pajek
-from .sides import PREFIXES, SHARED_IDS, prefixed, split_columns, with_sides
-from .tables import load_arrow
+from .readers.cells import as_ids
+from .readers.edge_lists import read_adjacency_list, read_delimited
+from .readers.edges import Edges, build_graph
+from .readers.files import as_text, read_bytes
+from .readers.formats import FORMATS, format_of
+from .readers.gml import read_gml
+from .readers.markup import read_markup
+from .readers.matching import match_ids, spelling
+from .readers.matrices import from_matrix, load_numpy, read_matlab, read_matrix_market
+from .readers.node_link import read_node_link
+from .readers.objects import from_object
+from .readers.options import Options
+from .readers.pajek import read_pajek
+from .readers.sides import PREFIXES, SHARED_IDS, prefixed, split_columns, with_sides
+from .readers.tables import load_arrow
 
 # For each format that is no table: its reader, and the options that do not apply to it.
 _OF_TABLES = "columns", "header", "delimiter"

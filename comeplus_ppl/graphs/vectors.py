@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .cells import as_ids
-from .files import as_text, blame, read_bytes
-from .matrix_tables import ends_in_totals
-from .names import MEASURES, find_column, is_automatic, is_row_name, words_of
-from .options import Options
-from .table import Table, is_number
-from .tables import read_table
+from .readers.cells import as_ids
+from .readers.files import as_text, blame, read_bytes
+from .readers.matrix_tables import ends_in_totals
+from .readers.names import MEASURES, find_column, is_automatic, is_row_name, words_of
+from .readers.options import Options
+from .readers.table import Table, is_number
+from .readers.tables import read_table
 
 _WORD2VEC_START = re.compile(rb"(?:\xef\xbb\xbf)?([0-9]{1,18}) ([0-9]{1,18}) *\r?\n(.*)")
 _ID_NAME = re.compile(

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ..graphs.files import read_bytes
 from ..graphs.labels import read_labels
-from ..graphs.names import ID_NAMES, LABEL_NAMES, named_columns
-from ..graphs.options import Options
-from ..graphs.tables import read_table
+from ..graphs.readers.files import read_bytes
+from ..graphs.readers.names import ID_NAMES, LABEL_NAMES, named_columns
+from ..graphs.readers.options import Options
+from ..graphs.readers.tables import read_table
 from .writers import HEADER, as_cell, from_cell
 
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..graphs.matching import match_ids
-from ..graphs.objects import vertex_name
-from ..graphs.tables import is_instance
+from ..graphs.readers.matching import match_ids
+from ..graphs.readers.objects import vertex_name
+from ..graphs.readers.tables import is_instance
 from ..sparse_rows import row_max
 
 

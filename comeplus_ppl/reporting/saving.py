@@ -13,9 +13,9 @@ import numpy as np
 
 from ..embedding.settings import Settings
 from ..files import replacing
-from ..graphs.files import blame
 from ..graphs.graph import Graph, Reading
 from ..graphs.hierarchy import Ladder, Rung
+from ..graphs.readers.files import blame
 from ..inference.posterior import Posterior
 from ..inference.storage import (
     Arrays,

@@ -10,7 +10,7 @@ import pytest
 from scipy import io as scipy_io
 from scipy import sparse
 
-from comeplus_ppl.graphs import files
+from comeplus_ppl.graphs.readers import files
 from comeplus_ppl.graphs.reading import read_graph
 
 

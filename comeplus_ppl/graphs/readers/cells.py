@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..threads import in_threads
+from ...threads import in_threads
 
 Numbered = tuple[list[Hashable], np.ndarray, np.ndarray]
 

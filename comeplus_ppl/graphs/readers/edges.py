@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from .graph import Graph, Reading
+from ..graph import Graph, Reading
 
 MAX_NODES = 20_000_000
 

@@ -1,0 +1,1 @@
+"""The parts of ``read_graph`` and of the readers of labels, attributes and vectors."""
