@@ -37,26 +37,17 @@ def prefixed(*sides: Sequence[Hashable]) -> list[Hashable]:
 
 def split_columns(edges: Edges) -> Edges:
     """Make the sources one side and the targets the other. Integer ids are put in order."""
+    ids: list[Any] = edges.nodes
     sides, positions = [], []
     for ends in (edges.sources, edges.targets):
         used = np.flatnonzero(np.bincount(ends)).tolist()
-        ids: list[Any] = edges.nodes
         if all(isinstance(ids[at], int) for at in used):
             used.sort(key=ids.__getitem__)
-        position = np.zeros(len(edges.nodes), np.int32)
+        position = np.zeros(len(ids), np.int32)
         position[used] = np.arange(len(used))
-        sides.append([edges.nodes[at] for at in used])
+        sides.append([ids[at] for at in used])
         positions.append(position[ends])
     return two_sided(replace(edges, sources=positions[0], targets=positions[1]), *sides)
-
-
-def reordered(edges: Edges, order: np.ndarray) -> Edges:
-    """The same edges, with the nodes at these positions first to last."""
-    position = np.argsort(order).astype(np.int32)
-    nodes = np.fromiter(edges.nodes, object, len(order))[order].tolist()
-    return replace(
-        edges, nodes=nodes, sources=position[edges.sources], targets=position[edges.targets]
-    )
 
 
 def with_sides(edges: Edges, marks: Sequence[Any], bipartite: bool | None) -> Edges:
@@ -75,8 +66,10 @@ def with_sides(edges: Edges, marks: Sequence[Any], bipartite: bool | None) -> Ed
         if bipartite:
             raise ValueError(f"{edges.origin}: {problem}; leave out bipartite= (--bipartite)")
         return replace(edges, notes=[*edges.notes, f"it {problem}"])
-    edges = replace(edges, sides=np.bincount(is_second, minlength=2).tolist())
-    return reordered(edges, np.argsort(is_second, kind="stable"))
+    order = np.argsort(is_second, kind="stable")
+    position, sides = np.argsort(order), np.bincount(is_second, minlength=2).tolist()
+    edges = replace(edges, sources=position[edges.sources], targets=position[edges.targets])
+    return replace(edges, nodes=[edges.nodes[at] for at in order], sides=sides)
 
 
 def _colours(edges: Edges) -> np.ndarray:
@@ -96,33 +89,24 @@ def are_two_kinds(edges: Edges, names: Sequence[object]) -> bool:
 
     The doubt is about numbers: user 7 and film 7 would become one node.
     """
-    kinds, size = kinds_of_node(*names), len(edges.nodes)
-    if kinds == 2 or set(map(type, edges.nodes)) != {int}:
+    kinds, sources, targets = kinds_of_node(*names), edges.sources, edges.targets
+    has_loops = (sources == targets).any()
+    if kinds == 2 or (kinds == 1 and not has_loops) or not edges.are_numbered:
         return kinds == 2
-    ids = np.array(edges.nodes, float)
-    start_alike, end_alike = (
-        (edges.sources == at).any() and (edges.targets == at).any()
-        for at in (int(ids.argmin()), int(ids.argmax()))
-    )
-    if kinds == 1 and (end_alike or not start_alike):
+    ids = np.fromiter(edges.nodes, float, len(edges.nodes))
+    last = int(ids.argmax())
+    if kinds == 1 and last in sources and last in targets:
         return False
-    loops = np.count_nonzero(edges.sources == edges.targets)
-    out, into = (np.bincount(ends, minlength=size) for ends in (edges.sources, edges.targets))
-    by_chance = out @ into / len(edges.sources)  # the pairs (7, 7) that two numberings would give
-    if not by_chance or (by_chance > 5 and not loops):
-        return False
-    left, right = ids[out > 0], ids[into > 0]
-    low, high = sorted(side.max() - ids.min() + 1 for side in (left, right))
-    differ = low < 0.8 * high
-    if kinds is None:
-        is_ordered = len(set(np.unique(np.sign(ids[edges.sources] - ids[edges.targets]))) - {0}) < 2
-        is_doubtful = (loops or differ) and not (is_ordered and not loops)
-    else:
-        are_counted = all(
-            side.min() <= 1 and len(side) > 0.9 * np.ptp(side) for side in (left, right)
-        )
-        is_doubtful = are_counted and len(edges.sources) >= 10 and low > 2
-        is_doubtful &= differ or (loops > 0 and low < high and len(left) + len(right) == low + high)
+    out, into = (np.bincount(ends, minlength=len(ids)) for ends in (sources, targets))
+    short, long = sorted((ids[out > 0], ids[into > 0]), key=np.max)
+    low, high = short.max() - ids.min() + 1, long.max() - ids.min() + 1
+    if kinds == 1:  # both count from the start, one goes further, and nodes have several edges
+        is_counted = short.min() == long.min() <= 1 and len(short) > max(0.9 * low, 2)
+        is_doubtful = is_counted and 2 * low < len(short) + len(long) < len(sources)
+    else:  # a lack of self-loops tells nothing if chance would give few
+        steps = ids[sources] - ids[targets]
+        is_unordered, by_chance = steps.min() < 0 < steps.max(), out @ into / len(sources)
+        is_doubtful = has_loops or (low < 0.8 * high and is_unordered and 0 < by_chance <= 5)
     if is_doubtful:
         columns = "the columns {!r} and {!r}".format(*names) if all(names) else "the two columns"
         raise ValueError(f"{edges.origin}: {columns} may each have a numbering of their own; {ASK}")

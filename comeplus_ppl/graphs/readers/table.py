@@ -10,10 +10,17 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from .cells import MISSING, as_arrow, as_ids, distinct, number_cells, number_objects, to_numpy
-
-HEAD = 1000
-"""The rows that tell what kind of value a column holds."""
+from .cells import (
+    HEAD,
+    MISSING,
+    Numbered,
+    as_arrow,
+    as_ids,
+    distinct,
+    number_cells,
+    number_values,
+    to_numpy,
+)
 
 NUMERIC = ("whole", "fraction")
 
@@ -51,7 +58,7 @@ class Table:
 
     origin: str
     columns: list[Any]
-    lines: Sequence[Any]
+    lines: Any
     delimiter: str = ""
     header: list[Any] | None = None
     notes: list[str] = field(default_factory=list)
@@ -93,15 +100,9 @@ class Table:
 
     def sample(self, size: int) -> "Table":
         """About ``size`` evenly spaced rows."""
-        step = 1 + len(self) // size
-
-        def thinned(column: Any) -> Any:
-            if not self.delimiter:
-                return column[::step]
-            chunks = (part.take(as_arrow(np.arange(0, len(part), step))) for part in column.chunks)
-            return pa.chunked_array(chunks)
-
-        return self if step == 1 else replace(self, columns=list(map(thinned, self.columns)))
+        rows = np.arange(0, len(self), 1 + len(self) // size)
+        taken = as_arrow(rows) if self.delimiter else rows
+        return replace(self, columns=[column.take(taken) for column in self.columns], lines=rows)
 
     def with_index(self) -> "Table":
         """The table with a DataFrame's index as its first column, as a file would hold it."""
@@ -117,6 +118,16 @@ class Table:
             usual = widths[np.argmax(np.bincount(widths)[widths])]
             row = int(np.argmax(widths != usual))
             raise self.error(row, f"has {widths[row]} cells where others have {usual}; {fix}")
+
+    def is_distinct(self, column: int) -> bool:
+        return len(set(map(str, self.cells(column)))) == len(self)
+
+    def check_distinct(self, ids: Sequence[Hashable], what: str) -> None:
+        """Refuse the first row whose id is that of an earlier one."""
+        first_rows: dict[Hashable, int] = {}
+        for row, name in enumerate(ids):
+            if first_rows.setdefault(name, row) != row:
+                raise self.error(row, f"{name!r} has {what} already; give each row its own id")
 
     def kind(self, column: int) -> str:
         """What a column's first cells hold: whole, fraction, mixed, time, text or empty.
@@ -147,11 +158,16 @@ class Table:
             return "whole" if is_whole else "fraction"
         return "fraction" if (np.floor(numbers) < numbers).any() else "whole"
 
-    def ends(self, source: int, target: int) -> tuple[list[Hashable], np.ndarray, np.ndarray]:
-        """The ids in two columns, by first appearance, and the columns as positions in them."""
-        number = number_cells if self.delimiter else number_objects
+    def ends(self, source: int, target: int) -> Numbered:
+        """The ids in two columns, and the columns as positions in them.
+
+        The ids come by first appearance, but a bare array's integers are row numbers, in order.
+        """
+        sources, targets = self.columns[source], self.columns[target]
+        if self.delimiter:
+            return number_cells(sources, targets)
         try:
-            return number(self.columns[source], self.columns[target])
+            return number_values(sources, targets, in_order=self.header is None)
         except TypeError:
             raise ValueError(f"{self.origin}: each node must be one hashable id") from None
 
