@@ -33,12 +33,11 @@ def summaries(chain: Iterator[np.ndarray], edges: np.ndarray, seconds: float) ->
 
 
 def graph_tool_chains(edges: np.ndarray) -> Iterator[Iterator[np.ndarray]]:
-    import graph_tool as gt
-    from graph_tool import inference
+    import graph_tool.all as gt
 
     gt.openmp_set_num_threads(1)
     graph = gt.Graph(edges, directed=False)
-    best = inference.minimize_blockmodel_dl(graph, state=inference.PPBlockState)
+    best = gt.minimize_blockmodel_dl(graph, state=gt.PPBlockState)
 
     def chain(state: object) -> Iterator[np.ndarray]:
         while True:

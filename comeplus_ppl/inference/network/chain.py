@@ -23,7 +23,7 @@ from .merge_split import Moves, propose
 from .updates import Blocks, sticks_of
 
 MOVES = 8
-"""Merges and splits that are offered in one transition."""
+"""The fewest merges and splits that a transition offers. With more communities it offers more."""
 
 SPARE = 16
 """Empty communities that a chain starts with, beyond twice those in use."""
@@ -62,7 +62,7 @@ def transitions(
     )
     sweeps = int(np.clip(VISITS // len(links.neighbours), 1, 20))
     table, sides = evidence.table(labels, size), np.full(len(labels), -1)
-    offered = MOVES if free and sticks_of(evidence.blocks.weights) else 0
+    offered = max(size // 8, MOVES) if free and sticks_of(evidence.blocks.weights) else 0
     moves, points = Moves.none(0, table.shape[1]), None
     while True:
         kept = points if offered or evidence.is_coupled else None  # which spares a compilation
