@@ -1,9 +1,19 @@
-"""Let all the processes of a run share what JAX compiles, which is most of the suite's time."""
+"""JAX's compiling is most of the suite's time, so make it quick, and share it among processes."""
 
 import os
+import subprocess
+import sys
 import tempfile
 
 import pytest
+
+QUICK = "--xla_cpu_use_fusion_emitters=false"
+"""XLA's older code generator takes half the time. Set XLA_FLAGS, even to "", to do without."""
+
+if "XLA_FLAGS" not in os.environ:  # an XLA that lacks the flag aborts, so it is tried apart
+    trial = [sys.executable, "-c", "import jax; jax.devices('cpu')"]
+    tried = subprocess.run(trial, env=os.environ | {"XLA_FLAGS": QUICK}, capture_output=True)
+    os.environ["XLA_FLAGS"] = "" if tried.returncode else QUICK
 
 if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
     cache = tempfile.TemporaryDirectory()

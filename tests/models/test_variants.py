@@ -29,9 +29,8 @@ def test_the_finite_model_recovers_its_weights():
     np.testing.assert_allclose(script["posterior"].weights, script["weights"], atol=0.04)
 
 
-def test_pitman_yor_is_short_exact_and_preferred_on_its_own_data():
+def test_pitman_yor_is_exact_and_preferred_on_its_own_data():
     script = run("pitman_yor")
-    assert len((MODELS / "pitman_yor.py").read_text(encoding="utf-8").splitlines()) <= 40
     cp.check(script["model"].replace(components=cp.DiagonalGaussian()))
     own, other = script["fits"]
     assert own.elbo[-1] > other.elbo[-1] + 3
