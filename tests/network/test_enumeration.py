@@ -8,7 +8,7 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 import pytest
-from scipy import integrate, special
+from scipy import integrate, special, stats
 
 import comeplus_ppl as cp
 from comeplus_ppl.inference.network import chain
@@ -73,11 +73,15 @@ def summary(partitions, shares=None):
     return np.bincount(counts, shares, 9), np.tensordot(shares, together, 1)
 
 
-def assert_matches(partitions, log_joints):
+def assert_matches(draws, log_joints):
+    """Within Monte Carlo error, which comes from the means of successive batches of the draws."""
     exact = summary(all_partitions(), special.softmax(log_joints))
     assert exact[0].max() < 0.7, "the posterior must be in doubt"
-    for found, wanted in zip(summary(partitions), exact, strict=True):
-        np.testing.assert_allclose(found, wanted, atol=0.03)
+    batches = zip(*map(summary, np.array_split(draws, 30)), strict=True)
+    for found, wanted in zip(batches, exact, strict=True):
+        errors = stats.sem(found)
+        assert errors.max() < 0.02
+        np.testing.assert_array_less(np.abs(np.mean(found, 0) - wanted), 4 * errors + 0.002)
 
 
 def one_chain(model, draws=DRAWS):
@@ -89,13 +93,11 @@ def one_chain(model, draws=DRAWS):
 
 def test_a_gibbs_fit_answers_as_enumeration_does():
     fit = cp.fit(GRAPH, method=cp.Gibbs(chains=2, draws=DRAWS // 2, warmup=50))
-    log_joints = log_likelihoods() + log_priors()
-    assert_matches(fit.partitions(DRAWS), log_joints)
-    counts, together = summary(all_partitions(), special.softmax(log_joints))
-    found = fit.k_distribution().reindex(range(9), fill_value=0)
-    np.testing.assert_allclose(found, counts, atol=0.03)
+    assert_matches(np.vstack(fit.posterior.inference.partitions), log_likelihoods() + log_priors())
+    counts, together = summary(fit.partitions(DRAWS))
+    np.testing.assert_allclose(fit.k_distribution().reindex(range(9), fill_value=0), counts)
     for a, b in [(0, 1), (3, 4), (0, 7)]:
-        assert fit.same_community(a, b) == pytest.approx(together[a, b], abs=0.03)
+        assert fit.same_community(a, b) == pytest.approx(together[a, b])
 
 
 def test_merges_and_splits_alone_keep_the_posterior(monkeypatch):
