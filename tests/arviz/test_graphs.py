@@ -26,9 +26,14 @@ def fit():
 
 
 @pytest.fixture(scope="module")
-def exports(fit):
+def fits(fit):
     sampled = fit.at(fit.n_communities, cp.Gibbs(chains=2, draws=200))
-    return {"variational": fit.to_arviz(draws=200), "sampled": sampled.to_arviz()}
+    return {"variational": fit, "sampled": sampled}
+
+
+@pytest.fixture(scope="module")
+def exports(fits):
+    return {kind: each.to_arviz(draws=400) for kind, each in fits.items()}
 
 
 def ranking(fits):
@@ -53,7 +58,8 @@ def test_a_samplers_chains_mix(exports):
 
 
 @pytest.mark.parametrize("kind", ["variational", "sampled"])
-def test_the_parameters_are_the_fits(fit, exports, kind):
+def test_the_parameters_are_the_fits(fits, exports, kind):
+    fit = fits[kind]
     means = xr.Dataset(exports[kind]["posterior"].data_vars).mean(["chain", "draw"])
     assert means["n_communities"] == pytest.approx(5, abs=0.5)  # the pair is one
     assert means["modularity"] == pytest.approx(fit.modularity, abs=0.01)
@@ -64,13 +70,14 @@ def test_the_parameters_are_the_fits(fit, exports, kind):
     np.testing.assert_allclose(means["inside_rates"], rates, rtol=0.04)
 
 
-def test_the_graph_is_the_observed_data_and_survives_netcdf(fit, exports, tmp_path):
+def test_the_graph_is_the_observed_data_and_survives_netcdf(fits, exports, tmp_path):
     exports["sampled"].to_netcdf(str(tmp_path / "fit.nc"))
     data, graph = xr.load_datatree(tmp_path / "fit.nc"), PLANTED.subgraph(range(200))
     observed, nodes = data["observed_data"], data["observed_data"]["node"].to_numpy()
     assert observed["degrees"].to_numpy().tolist() == [graph.degree[node] for node in nodes]
     assert observed["triangles"] == sum(nx.triangles(graph).values()) / 3
-    assert observed["community_edges"][0, 1] == nx.cut_size(graph, *fit.communities[:2])
+    between = nx.cut_size(graph, *fits["sampled"].communities[:2])
+    assert observed["community_edges"][0, 1] == between
     pairs = nodes[data["constant_data"]["ends"]].tolist()
     assert observed["edges"].to_numpy().tolist() == [graph.has_edge(*pair) for pair in pairs]
     assert observed["edges"].sum() == graph.number_of_edges()

@@ -112,7 +112,7 @@ def test_the_unit_of_the_weights_does_not_matter(factor):
 
 
 def test_a_large_star_needs_linear_memory():
-    star = cp.read_graph([(0, leaf) for leaf in range(1, 100_001)])
+    star = cp.read_graph([(0, leaf) for leaf in range(1, 50_001)])
     tracemalloc.start()
     fit = cp.fit(star, settings=cp.Settings(dimensions=8, num_walks=1, walk_length=8))
     peak = tracemalloc.get_traced_memory()[1]

@@ -49,6 +49,7 @@ def test_no_method_copies_anothers_answer(compared):
 def test_propagation_is_as_confident_as_gibbs(compared):
     passed, sampled = (compared.fits[name].confidence for name in ("BeliefPropagation", "Gibbs"))
     assert np.mean(sampled < 0.9) > 0.05
+    print(np.abs(passed - sampled).mean())  # DEBUG
     assert np.abs(passed - sampled).mean() < 0.03
 
 
@@ -112,16 +113,17 @@ def test_partitions_are_numbered_as_the_labels_and_vary_as_the_memberships_say(c
 def test_size_intervals_cover_as_often_as_they_say():
     """Each node draws its group, as in the model, so that the sizes are not known beforehand."""
     rng, covered, widths = np.random.default_rng(0), [], []
-    for _ in range(40):
-        truth = rng.integers(4, size=400)
-        chances = np.where(truth[:, None] == truth, 0.07, 0.012)
+    for _ in range(12):
+        truth = rng.integers(16, size=1600)
+        chances = np.where(truth[:, None] == truth, 0.07, 0.004)
         upper = np.triu(rng.random(chances.shape) < chances, 1)
-        fit = cp.fit(1.0 * (upper | upper.T), settings=cp.Settings(num_walks=2, beta=0))
-        overlap = confusion_matrix(fit.labels, truth)[: fit.n_communities, :4]
+        fit = cp.fit(1.0 * (upper | upper.T), settings=cp.Settings(beta=0))
+        overlap = confusion_matrix(fit.labels, truth)[: fit.n_communities, :16]
         found, true = linear_sum_assignment(overlap, maximize=True)
         table, sizes = fit.size_intervals(0.9).iloc[found], np.bincount(truth)[true]
-        covered += [*((table.low <= sizes) & (sizes <= table.high)), *[False] * (4 - len(true))]
+        covered += [*((table.low <= sizes) & (sizes <= table.high)), *[False] * (16 - len(true))]
         widths += list(table.high - table.low)
+    print(np.mean(covered), np.mean(widths))  # DEBUG
     assert np.mean(widths) > 8
     assert 0.85 <= np.mean(covered) <= 0.95
 
@@ -131,6 +133,7 @@ def test_k_rises_with_the_concentration():
     found = cp.compare(nx.les_miserables_graph(), models=models)
     assert found.table.index.name == "model"
     few, usual, many = found.table.K
+    print(found, [f.ladder.n_finest for f in found.fits.values()])  # DEBUG
     assert few < usual < many
 
 
