@@ -12,7 +12,7 @@ import numpy as np
 
 import comeplus_ppl as cp
 
-from ..graphs.matching import spelling
+from ..graphs.readers.matching import spelling
 from ..graphs.vectors import Vectors, read_vectors
 from ..model.program import as_model
 from ..node_data import with_node_data
@@ -27,6 +27,7 @@ COMMUNITIES, EMBEDDINGS, SAVED_FIT = "communities.csv", "embeddings.npy", "fit.n
 
 # For each flag: its file, the file's writer, and the format that must hold the names.
 FURTHER_OUTPUTS = {
+    "hierarchy": ("hierarchy.csv", writers.write_hierarchy, "CSV"),
     "word2vec": ("embeddings.txt", writers.write_word2vec, "word2vec text"),
     "graphml": ("communities.graphml", writers.write_graphml, "XML"),
     "gexf": ("communities.gexf", writers.write_gexf, "XML"),

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from .cells import MISSING, lookalikes
+from .cells import HEAD, MISSING, lookalikes
 from .matching import match_ids, spelling
 from .names import ID_NAMES, is_row_name, named_columns
 from .options import Options
 from .splitting import WHITESPACE
-from .table import HEAD, Table
+from .table import Table
 from .tables import is_frame, read_table
 
 _BLANKS = MISSING | {"nan", "NaN"}
@@ -50,26 +50,19 @@ class NodeTable:
         """Return each node's category, or -1, and the categories by first appearance."""
         is_text = bool(self.values.delimiter)
         cells = [
-            None if (cell in _BLANKS if is_text else _is_nan(cell)) else cell
-            for cell in self.values.cells(column)
+            None if position < 0 or (cell in _BLANKS if is_text else _is_nan(cell)) else cell
+            for cell, position in zip(self.values.cells(column), self.positions, strict=True)
         ]
         try:
-            names = list(
-                dict.fromkeys(
-                    cell
-                    for cell, position in zip(cells, self.positions, strict=True)
-                    if cell is not None and position >= 0
-                )
-            )
-            values = self.values.ids(names)
-            index = {value: code for code, value in enumerate(dict.fromkeys(values))}
-            code_of = {name: index[value] for name, value in zip(names, values, strict=True)}
-            codes = np.array([code_of.get(cell, -1) for cell in cells], np.int32)
+            names = [cell for cell in dict.fromkeys(cells) if cell is not None]
         except TypeError:
             raise ValueError(f"{self.origin}: give each node one value, not a collection") from None
-        if is_text and (pair := lookalikes(names)):
+        index: dict[Hashable, int] = {}  # 7 and 7.0 are one category
+        codes = [index.setdefault(value, len(index)) for value in self.values.ids(names)]
+        code_of = {None: -1, **dict(zip(names, codes, strict=True))}
+        for pair in lookalikes(names) if is_text else ():
             warnings.warn(f"{self.origin}: {pair} count as different values", stacklevel=3)
-        return self.align(codes, n_nodes, -1), list(index)
+        return self.align(np.fromiter(map(code_of.get, cells), np.int32), n_nodes, -1), list(index)
 
 
 def read_node_table(source: Any, nodes: Sequence[Hashable], origin: str) -> NodeTable:
@@ -109,8 +102,6 @@ def _is_nan(cell: object) -> bool:
 
 def _keyed(table: Table, nodes: Sequence[Hashable], known: set[str]) -> NodeTable:
     """The ids are the column with a usual name, or else the first that holds nodes."""
-    if not len(table):
-        raise ValueError(f"{table.origin}: the table is empty")
     if table.delimiter == WHITESPACE and len(table.columns) > 2:
         table.check_even("separate cells with commas or tabs, or quote those that hold spaces")
     names = table.header or [f"column {at + 1}" for at in range(len(table.columns))]
@@ -131,8 +122,7 @@ def _keyed(table: Table, nodes: Sequence[Hashable], known: set[str]) -> NodeTabl
     # Row numbers are ids only if nothing else is: pandas and R write them before the real ids.
     if is_row_name(names[0]) and len(names) > 2 and table.kind(0) == "whole":
         is_count = table.ids(table.cells(0)) in ([*range(len(table))], [*range(1, len(table) + 1)])
-        is_distinct = len(set(map(str, table.cells(1)))) == len(table)
-        if (is_count or not table.delimiter) and is_distinct and share_of_nodes(1) > 0.5:
+        if (is_count or not table.delimiter) and table.is_distinct(1) and share_of_nodes(1) > 0.5:
             order.insert(order.index(0), 1)
     column = next((at for at in order if share_of_nodes(at)), order[0])
     ids = ids_in(column)

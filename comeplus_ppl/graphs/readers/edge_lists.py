@@ -4,18 +4,19 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pyarrow.compute as pc
 
-from .cells import as_ids, lookalikes
+from .cells import HEAD, as_arrow, holds, lengths, lookalikes, number_cells
 from .edges import Edges
 from .ends import UNEVEN_FIX, choose_ends, choose_weights, data_columns
 from .formats import NETWORKX_ADJLIST
-from .headers import ambiguous_header, with_header
+from .headers import check_first_row, with_header
 from .matrix_tables import as_matrix
 from .names import named_columns, named_ends, unused_note
 from .options import Options
 from .sides import are_two_kinds, split_columns, with_sides
-from .splitting import WHITESPACE, choose_delimiter, comment_pattern, split_rows, split_table
-from .table import HEAD, Table
+from .splitting import WHITESPACE, dialect_of, split_rows, split_table
+from .table import Table
 
 _ATTRIBUTE_DICT = re.compile(r"^([^#{\n][^{\n]*[ \t,;])\{('.*)?\} *$", re.M)
 
@@ -51,9 +52,11 @@ def from_table(table: Table, options: Options) -> Edges:
     if len(names) > 3 and not (options.columns or named_ends(names)):
         _check_not_entries(table, edges, ends)
     column, weights = choose_weights(table, ends, options) or (None, None)
-    _check_nodes(table, edges)
+    if not edges.are_numbered:
+        _check_nodes(table, edges)
+        notes += [f"{pair} are different nodes" for pair in lookalikes(edges.nodes)]
     if table.delimiter and options.header is None:
-        _check_header(table, edges, ends) if table.header else _check_first_edge(table, edges)
+        check_first_row(table, edges, ends)
     if table.header and named_ends(names) != ends:
         if not options.columns and len(edges.nodes) == 2 * len(table) > 4:  # as in id, name, age
             raise ValueError(
@@ -61,23 +64,22 @@ def from_table(table: Table, options: Options) -> Edges:
                 "is one of edges, name the two ends with columns= (--columns)"
             )
         notes.append("nodes from the columns {!r} and {!r}".format(*(names[at] for at in ends)))
-    if pair := lookalikes(edges.nodes):
-        notes.append(f"{pair} are different nodes")
     if column is not None:
         notes.append(f"weights from column {names[column] or column + 1}")
     unused = [names[at] or at + 1 for at in data_columns(table) if at not in (*ends, column)]
     notes += unused_note("columns", unused)
     directed = any("Directed" in table.cells(at, HEAD) for at in named_columns(names, {"type"}))
-    edges = replace(edges, weights=weights, directed=directed, notes=notes)
     bipartite = options.bipartite
     if bipartite is None and not options.known:
         bipartite = are_two_kinds(edges, [names[at] for at in ends])
+    edges = replace(edges, weights=weights, directed=directed, notes=notes)
     return split_columns(edges) if bipartite else edges
 
 
 def _check_not_entries(table: Table, edges: Edges, ends: tuple[int, int]) -> None:
-    """Refuse guessed ends that only join two nodes, or mostly join a node to itself."""
-    if len(table) > 4 and (len(edges.nodes) < 3 or np.mean(edges.sources == edges.targets) > 0.25):
+    """Refuse guessed ends that make few nodes or many self-loops, or lead long unnamed rows."""
+    are_alike = len(edges.nodes) < 3 or np.mean(edges.sources == edges.targets) > 0.25
+    if (are_alike and len(table) > 4) or (not table.header and len(table.names) > len(table) + 3):
         raise ValueError(
             f"{table.origin}: columns {ends[0] + 1} and {ends[1] + 1} look like entries of a "
             "matrix; keep text only in its first row and column, or for a list of edges name the "
@@ -86,73 +88,42 @@ def _check_not_entries(table: Table, edges: Edges, ends: tuple[int, int]) -> Non
 
 
 def _check_nodes(table: Table, edges: Edges) -> None:
-    for position, name in enumerate(() if set(map(type, edges.nodes)) == {int} else edges.nodes):
-        is_missing = name is None or name == "" or name != name
-        if is_missing or (table.delimiter and "\n" in str(name)):
+    """Refuse the first row in which a node is missing or, in text, spans lines."""
+    is_text = bool(table.delimiter)
+    for position, name in enumerate(edges.nodes):
+        if name is None or name == "" or name != name or (is_text and "\n" in str(name)):
             row = int(np.argmax((edges.sources == position) | (edges.targets == position)))
-            if not table.delimiter:
+            if not is_text:
                 raise ValueError(f"{table.origin}: row {table.lines[row]} lacks a node; drop it")
-            if not is_missing:
+            if name:
                 raise table.error(row, "a node's name spans lines; check its quotes")
             cells = table.rows(row).first_row()[:4]
             raise table.error(row, f"a node is missing from {cells}; {UNEVEN_FIX}")
 
 
-def _check_header(table: Table, edges: Edges, ends: tuple[int, int]) -> None:
-    """Ask about a header whose names are nodes too."""
-    names = [table.names[at] for at in ends if isinstance(edges.nodes[0], str)]
-    found = [edges.nodes.index(name) for name in names if name in edges.nodes]
-    if len(found) == 2:
-        for row in np.flatnonzero((edges.sources == found[0]) & (edges.targets == found[1])):
-            fix = "remove the line, or pass header=False (--no-header) if both are edges"
-            raise table.error(int(row), f"repeats the header; {fix}")
-    if found and len(table.columns) == 2:  # "from to" in a network of words
-        raise ambiguous_header(table, table.names)
-
-
-def _check_first_edge(table: Table, edges: Edges) -> None:
-    """Ask about a first edge that may be pandas' 0, 1, or the numbers of nodes and edges."""
-    first = list(filter(None, table.first_row()))
-    is_counts = len(table) > 3 and first[-1] == str(len(table) - 1)
-    is_names = len(table) > 10 and table.delimiter == "," and first[:2] == ["0", "1"]
-    if is_counts or is_names:
-        sources, targets = edges.sources[1:], edges.targets[1:]
-        ids = [edges.nodes[at] for at in np.flatnonzero(np.bincount(np.r_[sources, targets]))]
-        numbers = [node for node in ids if isinstance(node, int)]
-        is_counts &= edges.nodes[0] in (len(ids), max(numbers, default=None))
-        is_names &= min(sources.min(), targets.min()) > 1 or (sources[0], targets[0]) == (0, 1)
-    if is_counts or is_names:
-        raise ambiguous_header(table, first)
-
-
 def read_adjacency_list(text: bytes, origin: str, options: Options) -> Edges:
     """Read lines that each give a node and its neighbours. SIF has a relation between them."""
-    comment, is_sif = comment_pattern(text), options.format == "sif"
-    delimiter = choose_delimiter(text, comment, options.delimiter)
-    if options.delimiter is None and (is_sif or delimiter == "\t"):  # as in "node<tab>one two"
-        delimiter = "\t" if is_sif and b"\t" in text else WHITESPACE
-    index: dict[str, int] = {}
-    sources: list[int] = []
-    targets: list[int] = []
-    n_rows = 0
-    for line, (node, *cells) in split_rows(text, origin, delimiter, comment):
-        n_rows += 1
-        node, cells = node if is_sif else node.removesuffix(":"), list(filter(None, cells))
-        if not node or "".join(cells[-1:]).endswith("}") or (is_sif and len(cells) == 1):
-            expected = "a relation and its targets" if is_sif else "only its neighbours"
-            raise ValueError(f"{origin}, line {line}: expected a node and then {expected}")
-        source, *neighbours = (
-            index.setdefault(cell, len(index)) for cell in (node, *cells[is_sif:])
-        )
-        sources += [source] * len(neighbours)
-        targets += neighbours
-    if re.match(NETWORKX_ADJLIST, text) and n_rows != len(index):  # it writes a row for each node
+    (dialect, _), is_sif = dialect_of(text, options.delimiter), options.format == "sif"
+    if options.delimiter is None and (is_sif or dialect.delimiter == "\t"):  # "node<tab>one two"
+        dialect = dialect._replace(delimiter="\t" if is_sif and b"\t" in text else WHITESPACE)
+    cells, starts, widths, lines, _ = split_rows(text, origin, dialect)
+    is_faulty = (lengths(cells)[starts] == 0) | (is_sif & (widths == 2))
+    is_faulty |= holds(pc.ends_with(cells, "}"))[starts + widths - 1]
+    for line in lines[is_faulty][:1]:
+        expected = "a relation and its targets" if is_sif else "only its neighbours"
+        raise ValueError(f"{origin}, line {line}: expected a node and then {expected}")
+    cells = cells if is_sif else pc.ascii_rtrim(cells, ":")
+    is_node = lengths(cells) > 0
+    is_node[starts + 1] &= not is_sif
+    # Each node is paired with the first of its row, which is so declared by a pair with itself.
+    places = np.flatnonzero(is_node)
+    heads = starts[np.searchsorted(starts, places, "right") - 1]
+    nodes, sources, targets = number_cells(*(cells.take(as_arrow(at)) for at in (heads, places)))
+    edges = Edges(origin, nodes, sources[heads != places], targets[heads != places])
+    is_from_networkx = re.match(NETWORKX_ADJLIST, text)
+    if is_from_networkx and len(starts) != len(nodes):  # it writes a row for each node
         raise ValueError(f"{origin}: names hold the separator; write the graph as GraphML")
-    nodes = as_ids(list(index))
-    if len(set(nodes)) < len(nodes):
-        nodes = list(index)
-    edges = Edges(origin, nodes, np.array(sources, np.int32), np.array(targets, np.int32))
-    if options.bipartite and not re.match(NETWORKX_ADJLIST, text) and not is_sif:
+    if options.bipartite and not (is_from_networkx or is_sif):
         return split_columns(edges)
     return with_sides(edges, (), options.bipartite)
 
