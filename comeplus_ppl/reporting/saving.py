@@ -47,6 +47,7 @@ def save(result: Fit | Posterior, path: str | os.PathLike) -> None:
         arrays |= more
     elif posterior.adjacency is not None:
         arrays |= members("adjacency", posterior.adjacency)
+    description["arrays"] = sorted(arrays)  # no checksum covers the archive's own list
     ids = result.nodes if isinstance(result, Fit) else result.ids
     texts = {DESCRIPTION: description, NODES: None if ids is None else plain(ids)}
     with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
@@ -63,6 +64,7 @@ def restore(path: str | os.PathLike, model: Any) -> Fit | Posterior:
     description, nodes, arrays = _read(path)
     try:
         is_first = description["version"] == 1
+        require_agreeing(members=is_first or description["arrays"] == sorted(arrays))
         if is_first:
             migration.from_version_1(description, arrays)
         if "fit" in description:

@@ -125,7 +125,6 @@ def test_a_failed_write_leaves_the_earlier_file(fit, path, monkeypatch, failure)
 
 
 def test_damage_is_refused_or_harmless(path):
-    cp.load(path).save(path)  # from here on, saving what was loaded gives the same bytes
     whole, rng, refused = path.read_bytes(), np.random.default_rng(0), 0
     places = [*rng.integers(0, len(whole), 30), *range(len(whole) - 2000, len(whole), 23)]
     for at in places:
