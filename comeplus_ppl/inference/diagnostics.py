@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpyro import diagnostics
 from scipy.special import ndtri
 
 from .method import Inference
@@ -53,6 +52,8 @@ def mixing_of(draws: np.ndarray, divergent: float = 0.0) -> Mixing:
 
 def r_hat(draws: np.ndarray) -> np.ndarray:
     """The larger of the split R-hats of the bulk and the tails, for (chain, draw, quantity)."""
+    from numpyro import diagnostics
+
     folded = np.abs(draws - np.median(draws, axis=(0, 1)))
     with np.errstate(divide="ignore", invalid="ignore"):  # two values may fold into one
         return np.fmax(*(diagnostics.gelman_rubin(_split_scores(x)) for x in (draws, folded)))
@@ -60,6 +61,8 @@ def r_hat(draws: np.ndarray) -> np.ndarray:
 
 def bulk_ess(draws: np.ndarray) -> np.ndarray:
     """The effective sample size for the bulk, for (chain, draw, quantity)."""
+    from numpyro import diagnostics
+
     count = draws.shape[0] * draws.shape[1]
     sizes = diagnostics.effective_sample_size(_split_scores(draws))
     # An antithetic chain can make the estimate negative; ArviZ and Stan cap it in the same way.

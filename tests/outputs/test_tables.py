@@ -47,7 +47,7 @@ def test_central_points_are_closest_to_their_mean(posterior):
 def test_the_summary_states_what_was_read_and_found(fit, network):
     text = " ".join(as_text(fit).split())
     modularity = nx.community.modularity(network, fit.communities)
-    assert text.startswith("5 communities among 40 nodes")
+    assert text.startswith("3 communities among 40 nodes, and 2 small components")
     assert f"{network.number_of_edges()} edges, weighted, undirected" in text
     assert f"Modularity {modularity:.3f}" in text
     assert "2 small connected components with 2 nodes" in text
@@ -56,7 +56,7 @@ def test_the_summary_states_what_was_read_and_found(fit, network):
 
 def test_no_communities_is_told_apart_from_asking_for_none(fit):
     assert as_text(cp.fit(nx.complete_graph(30))).startswith("No communities among 30 nodes")
-    assert as_text(fit.at(3)).startswith("3 communities among 40 nodes")
+    assert as_text(fit.at(3)).startswith("1 community among 40 nodes, and 2 small components")
 
 
 def test_a_fit_that_did_not_converge_says_so(posterior):
