@@ -16,7 +16,9 @@ from .inference.limits import require_seed, require_whole
 from .inference.method import Method
 from .inference.posterior import Posterior
 from .model.model import Model
+from .model.observations import Continuous
 from .model.program import as_model
+from .model.unskewing import unskewed
 from .model.weights import StickBreaking
 from .node_data import encoded, in_order, points_of, with_node_data
 from .results import Fit
@@ -66,7 +68,11 @@ def graph_model_of(
 ) -> Any:
     """The user's model or the default, with all its observations as rows that follow the nodes."""
     model = Model(weights=StickBreaking(settings.rho * 1.0)) if model is None else as_model(model)
+    own = len(model.observations)
     model = with_node_data(in_order(model, graph.nodes, True), graph.nodes, labels, attributes)
+    if attributes is not None:
+        added = (unskewed(b) if isinstance(b, Continuous) else b for b in model.observations[own:])
+        model = model.replace(observations=(*model.observations[:own], *added))
     return encoded(model, graph.n_nodes)
 
 

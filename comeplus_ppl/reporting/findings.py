@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..graphs.components import SMALLEST
+from ..graphs.scores import Quotient
 from ..inference.start import reserved
 from ..results import Fit
 from ..sparse_rows import row_max
@@ -112,6 +113,8 @@ def _structure(fit: Fit) -> Finding:
         f"{fit.modularity:.3f}; {inside:.0%} of the {weight} inside communities, where chance "
         f"would put {inside - fit.modularity:.0%}"
     )
+    if fit.graph.reading.weighted:  # a few heavy edges can decide the figure, but not the labels
+        text += f"; {Quotient.of(fit.graph.adjacency.sign(), fit.labels).modularity():.3f} unweighted"
     return Finding("Modularity", text)
 
 

@@ -199,6 +199,7 @@ class Evidence:
         return self.log_joint(self.arranged(np.zeros(self.n_nodes, int)))
 
     @cached_property
+    @in_float64
     def is_coupled(self) -> bool:
         """Whether one site's update may read another's factor, so that one pass is not enough."""
         blocks = (block for block in self.blocks.all if not isinstance(block, INDEPENDENT))
