@@ -58,9 +58,12 @@ def fit(
     """
     require_seed(seed)
     graph, settings = read_graph(graph), settings or Settings()
+    own = len(as_model(model).observations) + (labels is not None)
     model = graph_model_of(graph, model, settings, labels, attributes)
     detector = Detector(graph, model, method, n_communities, settings, int(seed), progress)
-    return Fit.of(detector, *embed_and_detect(detector, checkpoint))
+    return Fit.of(
+        *embed_and_detect(replace(detector, optional=len(model.observations) - own), checkpoint)
+    )
 
 
 def graph_model_of(

@@ -1,5 +1,6 @@
 """From an embedding to the posterior of a graph's communities, and their hierarchy."""
 
+import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -50,6 +51,7 @@ class Detector:
         method: None takes the default.
         count: The number of communities, if that is asked for.
         largest: The most communities to start with, if that has a limit.
+        optional: How many of the last observations are attributes that may be `screened` out.
     """
 
     graph: Graph
@@ -60,6 +62,7 @@ class Detector:
     seed: int
     progress: bool
     largest: int | None = None
+    optional: int = 0
 
     @cached_property
     def components(self) -> Components:
@@ -141,6 +144,36 @@ class Detector:
         else:
             require_suitable(method, self.model, sample, (n_nodes, self.n_axes), 2)
 
+    def screened(self, points: np.ndarray) -> "Detector":
+        """The same without the attributes, if they lower the evidence for the edges' communities.
+
+        Every attribute costs each community some nats, so ones that say nothing would merge them.
+        """
+        if not (self.optional and self.uses_edges and is_conjugate(self._model.deciding)):
+            return self
+        own = self.model.observations[: -self.optional]
+        bare = replace(self, model=self.model.replace(observations=own), optional=0)
+        without = self._model.replace(observations=self._model.observations[: -self.optional])
+        method, starts, gains = BeliefPropagation(restarts=1), [], []
+        for model in (without, self._model):
+            problem = self._unlabelled(model, points)
+            (found,) = method.run_on_graph(replace(problem, starts=starts))
+            starts = [row_argmax(found.responsibilities)]
+            gains.append(found.log_evidence - problem.evidence.undivided)
+            if (
+                found.responsibilities.shape[1] <= problem.evidence.regions.max() + 1
+                and len(gains) == 1
+            ):
+                return self
+        if gains[1] >= gains[0]:
+            return self
+        warnings.warn(
+            "the attributes were left out, because they lower the log evidence for communities by "
+            f"{gains[0] - gains[1]:,.0f}; to keep them, put cp.attributes(table) in the model",
+            stacklevel=5,
+        )
+        return bare
+
     def detect(
         self, points: np.ndarray, ladder: Ladder | None = None, start: np.ndarray | None = None
     ) -> Detection:
@@ -159,7 +192,9 @@ class Detector:
             return self._by_mixture(points, *starts)
         labelled = self._problem(self._model, points)
         if ladder is None:
-            problem, starts = replace(self._unlabelled(labelled, points), starts=starts), []
+            is_free = not (self._model.size or reserved(self._model))
+            problem = labelled if is_free else self._unlabelled(self._model, points)
+            problem, starts = replace(problem, starts=starts), []
             if self.wanted is None:
                 found, levels = at_default_level(
                     problem, labelled, method, method.run_on_graph(problem)
@@ -167,7 +202,7 @@ class Detector:
                 count = self.components.assemble(found.responsibilities).shape[1]
                 return Detection(found, self._ladder(levels.finest, levels.merges, count))
             (levels,) = hierarchies(problem, BeliefPropagation(restarts=1).run_on_graph(problem))
-            count = levels.choose(np.mean(INSIDE)) + self.components.n_small
+            count = levels.choose(sum(INSIDE) / 2) + self.components.n_small
             ladder = self._ladder(levels.finest, levels.merges, count)
         if starts:
             return Detection(
@@ -208,15 +243,12 @@ class Detector:
         evidence, given = Evidence(model, self._adjacency, vectors), (self.seed, self.progress)
         return GraphProblem(evidence, _directions(vectors), *given, largest=self.largest)
 
-    def _unlabelled(self, labelled: Any, points: np.ndarray) -> Any:
+    def _unlabelled(self, model: Model, points: np.ndarray) -> Any:
         """The problem with K free, before any known labels."""
-        model = self._model
-        if not (model.size or reserved(model)):
-            return labelled
         others = (block for block in model.observations if not isinstance(block, KnownLabels))
         weights = StickBreaking(self.settings.rho) if model.size else model.weights
         problem = self._problem(model.replace(weights=weights, observations=tuple(others)), points)
-        problem.evidence.regions = labelled.evidence.regions
+        problem.evidence.regions = renumber(self.components.labels[self.components.modelled])
         return problem
 
     def describe(

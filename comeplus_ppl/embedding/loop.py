@@ -20,11 +20,12 @@ from .training import Trainer
 
 def embed_and_detect(
     detector: Detector, checkpoint: str | os.PathLike | None
-) -> tuple[np.ndarray, np.ndarray, Detection]:
+) -> tuple[Detector, np.ndarray, np.ndarray, Detection]:
     """Train, detect and pull, round by round.
 
     Returns:
-        The embeddings, the axes in which the mixture sees them, and the last round's communities.
+        The detector that was used, the embeddings, the axes in which the mixture sees them, and
+        the last round's communities.
     """
     adjacency, settings = detector.graph.adjacency, detector.settings
     _check_memory(adjacency, settings)
@@ -42,9 +43,11 @@ def embed_and_detect(
         embeddings = smooth(adjacency, trainer.embeddings, settings.smoothing)
         if last:
             trainer.release()
-        size, current = detector.n_axes, detector if last else replace(detector, method=None)
+        size = detector.n_axes
         axes = np.eye(size, dtype="f4") if settings.truncation else principal_axes(embeddings, size)
         points = embeddings @ axes
+        detector = detector.screened(points) if last else detector
+        current = detector if last else replace(detector, method=None)
         found = current.detect(points)
         if settings.beta:
             posterior, covered = current.describe(points, found.inference, quickly=True)
@@ -55,7 +58,7 @@ def embed_and_detect(
                 embeddings += shift @ axes.T
             else:
                 trainer.shift(shift @ axes.T)
-    return embeddings, axes, found
+    return detector, embeddings, axes, found
 
 
 def _train(trainer: Trainer, saving: Checkpoint | None, progress: bool) -> Iterator[bool]:

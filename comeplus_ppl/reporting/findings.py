@@ -114,7 +114,9 @@ def _structure(fit: Fit) -> Finding:
         f"would put {inside - fit.modularity:.0%}"
     )
     if fit.graph.reading.weighted:  # a few heavy edges can decide the figure, but not the labels
-        text += f"; {Quotient.of(fit.graph.adjacency.sign(), fit.labels).modularity():.3f} unweighted"
+        text += (
+            f"; {Quotient.of(fit.graph.adjacency.sign(), fit.labels).modularity():.3f} unweighted"
+        )
     return Finding("Modularity", text)
 
 
