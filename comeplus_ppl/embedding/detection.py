@@ -154,7 +154,7 @@ class Detector:
         own = self.model.observations[: -self.optional]
         bare = replace(self, model=self.model.replace(observations=own), optional=0)
         without = self._model.replace(observations=self._model.observations[: -self.optional])
-        method, starts, gains = BeliefPropagation(restarts=1), [], []
+        method, starts, gains = BeliefPropagation(restarts=1), list[np.ndarray](), []
         for model in (without, self._model):
             problem = self._unlabelled(model, points)
             (found,) = method.run_on_graph(replace(problem, starts=starts))
