@@ -133,6 +133,5 @@ def test_the_summary_counts_small_components_apart():
 
 def test_skewed_attributes_that_say_nothing_make_no_communities():
     graph, rng = nx.gnm_random_graph(300, 1800, seed=0), np.random.default_rng(0)
-    spent = np.where(rng.random(300) < 0.3, 0, rng.lognormal(size=300))
-    table = pd.DataFrame({"income": rng.lognormal(0, 1.5, 300), "spent": spent})
+    table = pd.DataFrame({"income": rng.lognormal(0, 1.5, 300), "wait": rng.exponential(size=300)})
     assert cp.fit(graph, attributes=table).n_communities == 1

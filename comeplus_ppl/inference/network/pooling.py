@@ -28,12 +28,18 @@ def agree(runs: list[Inference]) -> bool:
 def plausible(runs: list[Inference], undivided: float) -> list[Inference]:
     """The runs whose evidence another draw of the edges could put first.
 
-    A log likelihood ratio of g varies by about √2g. A run more than two such deviations behind the
-    best was stuck, and is no rival.
+    A log likelihood ratio of g varies by about √2g, and two runs share all but the part of it on
+    which they differ. One that is over three such deviations behind was stuck, and is no rival.
     """
-    best = max(run.log_evidence for run in runs)
-    reach = 2 * np.sqrt(2 * max(best - undivided, 0))
-    return [run for run in runs if run.log_evidence >= best - reach]
+    best = max(runs, key=lambda run: run.log_evidence)
+    gain, pivot = max(best.log_evidence - undivided, 0), row_argmax(best.responsibilities)
+
+    def is_rival(run: Inference) -> bool:
+        labels = row_argmax(run.responsibilities)
+        differing = np.mean(matching(labels, pivot)[labels] != pivot)
+        return best.log_evidence - run.log_evidence <= 3 * np.sqrt(2 * gain * differing)
+
+    return list(filter(is_rival, runs))
 
 
 def pooled(evidence: Evidence, runs: list[Inference]) -> tuple[Inference, int]:
