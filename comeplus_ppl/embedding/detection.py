@@ -151,28 +151,27 @@ class Detector:
         """
         if not (self.optional and self.uses_edges and is_conjugate(self._model.deciding)):
             return self
-        own = self.model.observations[: -self.optional]
-        bare = replace(self, model=self.model.replace(observations=own), optional=0)
-        without = self._model.replace(observations=self._model.observations[: -self.optional])
-        method, starts, gains = BeliefPropagation(restarts=1), list[np.ndarray](), []
-        for model in (without, self._model):
-            problem = self._unlabelled(model, points)
-            (found,) = method.run_on_graph(replace(problem, starts=starts))
-            starts = [row_argmax(found.responsibilities)]
-            gains.append(found.log_evidence - problem.evidence.undivided)
-            if (
-                found.responsibilities.shape[1] <= problem.evidence.regions.max() + 1
-                and len(gains) == 1
-            ):
-                return self
-        if gains[1] >= gains[0]:
+
+        def without(model: Model) -> Model:
+            return model.replace(observations=model.observations[: -self.optional])
+
+        def search(model: Model, *starts: np.ndarray) -> tuple[float, np.ndarray]:
+            problem = replace(self._unlabelled(model, points), starts=starts)
+            (found,) = BeliefPropagation(restarts=1).run_on_graph(problem)
+            gain = found.log_evidence - problem.evidence.undivided
+            return gain, row_argmax(found.responsibilities)
+
+        alone, labels = search(without(self._model))
+        if labels.max() + 1 + self.components.n_small <= self.components.count:
+            return self  # the edges divide nothing
+        if (loss := alone - search(self._model, labels)[0]) <= 0:
             return self
         warnings.warn(
             "the attributes were left out, because they lower the log evidence for communities by "
-            f"{gains[0] - gains[1]:,.0f}; to keep them, put cp.attributes(table) in the model",
+            f"{loss:,.0f}; to keep them, put cp.attributes(table) in the model",
             stacklevel=5,
         )
-        return bare
+        return replace(self, model=without(self.model), optional=0)
 
     def detect(
         self, points: np.ndarray, ladder: Ladder | None = None, start: np.ndarray | None = None
