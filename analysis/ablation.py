@@ -1,6 +1,6 @@
 """Take one step out of the default fit at a time, and score what is left (seed 0).
 
-Only graphs of up to 8,000 nodes take part.
+Only graphs of up to 3,000 nodes take part.
 
 Usage: python analysis/ablation.py GRAPHS
 """
@@ -54,7 +54,7 @@ def scores(case: Case, options: dict) -> tuple[float, float, float]:
 
 def main() -> None:
     cases = read_cases(folder_parser(__doc__).parse_args().graphs)
-    cases = [case for case in cases if case.is_partition and len(case.largest) <= 8000]
+    cases = [case for case in cases if case.is_partition and len(case.largest) <= 3000]
     lfr, rows = np.array([case.is_lfr for case in cases]), []
     for name, (options, context) in VARIANTS.items():
         with context():
