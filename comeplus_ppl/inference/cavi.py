@@ -13,7 +13,6 @@ from ..model.factors import Factors
 from .limits import require_whole
 from .method import Inference, Problem, follow
 from .moves import advance, improve
-from .propagation import BeliefPropagation
 from .sweeps import responsibilities_of, statistics_of
 from .updates import global_step
 
@@ -59,7 +58,7 @@ class CAVI:
             margin, most = self.tol * len(labels), min(self.max_iter, most or self.max_iter)
             return until_settled(ascend(evidence, labels), lambda _: margin, most, "CAVI")
 
-        return problem.runs(settle, BeliefPropagation.restarts, self.moves)
+        return problem.runs(settle, None, self.moves)
 
     def _steps(self, problem: Problem) -> Iterator[tuple[Factors, float]]:
         model, data = jax.device_put(problem.model), problem.data  # once, and not in every call

@@ -26,18 +26,21 @@ class BeliefPropagation:
         tol: A run stops when a sweep changes the evidence for communities by less than this share.
         moves: Also merge and split communities, whenever that raises the evidence.
         restarts: The most searches from different proposals. Where they disagree, the posterior
-            is in doubt. If the first two agree, no more are made.
+            is in doubt. If the first two agree, no more are made. By default 8, but fewer in a
+            graph of over a third of a million edges, down to 2 at a million.
     """
 
     max_iter: int = 200
     tol: float = 1e-3
     moves: bool = True
-    restarts: int = 8
+    restarts: int | None = None
 
     needs_exact_updates = True
 
     def __post_init__(self) -> None:
-        require_whole(max_iter=self.max_iter, restarts=self.restarts)
+        require_whole(
+            max_iter=self.max_iter, restarts=1 if self.restarts is None else self.restarts
+        )
         if not self.tol >= 0:
             raise ValueError(f"tol is {self.tol}; give 0 or more")
 

@@ -17,6 +17,9 @@ from .pooling import agree, plausible
 from .proposals import Tree
 from .search import Mode, Search, Settle
 
+SEARCHED = 2_700_000
+"""The edges that all restarts together cover by default, in 2 to 8 searches."""
+
 WAVERING = 4
 """The sweeps over which a bound that wavers is averaged."""
 
@@ -61,7 +64,7 @@ class GraphProblem:
     def runs(
         self,
         settle: Settle,
-        restarts: int,
+        restarts: int | None,
         moves: bool = True,
         largest: int | None = None,
         threads: bool = True,
@@ -77,6 +80,7 @@ class GraphProblem:
         from tqdm import tqdm
 
         evidence, largest = self.evidence, self.largest or largest
+        restarts = restarts or int(np.clip(2 * SEARCHED // evidence.adjacency.nnz, 2, 8))
 
         def counted(evidence: Evidence, labels: np.ndarray, most: int | None) -> Mode:
             bar.update()
