@@ -80,7 +80,7 @@ def test_the_page_refers_to_nothing_outside(fit, tmp_path):
 
 def test_the_page_draws_every_part_and_keeps_names_as_text(show, awkward):
     page = show(awkward)
-    assert find(page, "h1").text == "5 communities among 40 nodes: 3 main, 2 small components"
+    assert find(page, "h1").text == "3 communities among 40 nodes, and 2 small components"
     assert find(page, ".source").text == "<i>title</i>"
     assert all(share > 0.002 for share in painted(page))
     assert len(page.find_elements("css selector", "svg")) == 3
