@@ -106,7 +106,7 @@ def with_runners_up(evidence: Evidence, named: sparse.csr_array) -> sparse.csr_a
     others = normalised(
         sparse.csr_array((links.data[kept], (links.row[kept], links.col[kept])), shape)
     )
-    best = with_data(indicator(row_argmax(named)), 1 - row_sums(named))
+    best = with_data(members, 1 - row_sums(named))
     best.resize(named.shape)
     total = (named + thinned(best, NEGLIGIBLE) @ others).sorted_indices()
     smallest = NEGLIGIBLE * each_entry(row_max(named), total)

@@ -102,9 +102,9 @@ def _connected(evidence: Evidence, memberships: sparse.csr_array) -> sparse.csr_
     to. Its nodes then hold both about equally probable, which shows the doubt.
     """
     edges = evidence.adjacency
+    near, far = each_entry(np.arange(evidence.n_nodes, dtype=np.int32), edges), edges.indices
     while True:
         labels = row_argmax(memberships)
-        near, far = each_entry(np.arange(len(labels), dtype=np.int32), edges), edges.indices
         inside = with_data(edges, labels[near] == labels[far]).copy()
         inside.eliminate_zeros()
         pieces = connected_components(inside, connection="strong")[1]
@@ -119,10 +119,9 @@ def _connected(evidence: Evidence, memberships: sparse.csr_array) -> sparse.csr_
         nodes = np.flatnonzero(np.diff(links.indptr)[pieces])
         old, new = labels[nodes], row_argmax(links[pieces[nodes]])
         own = memberships[nodes]
-        level = np.maximum((row_max(own) + own[np.arange(len(nodes)), new]) / 2, _second(own)) * (
-            1 + 1e-6
-        )
-        changes = np.r_[level - own[np.arange(len(nodes)), new], level * (1 - 1e-6) - row_max(own)]
+        in_old, in_new = row_max(own), own[np.arange(len(nodes)), new]
+        level = np.maximum((in_old + in_new) / 2, _second(own)) * (1 + 1e-6)
+        changes = np.r_[level - in_new, level * (1 - 1e-6) - in_old]
         moved = sparse.csr_array((changes, (np.tile(nodes, 2), np.r_[new, old])), memberships.shape)
         memberships = normalised(memberships + moved)
 
